@@ -1,0 +1,9 @@
+from .errors import EngineError as EngineError
+from .errors import HopfieldError as HopfieldError
+from .errors import InputError as InputError
+from .model.amplifier import Amplifier as Amplifier
+from .model.network import Network as Network
+from .model.trace import Trace as Trace
+from .model.weights import DenseWeights as DenseWeights
+from .model.weights import FactoredWeights as FactoredWeights
+from .model.weights import SparseWeights as SparseWeights

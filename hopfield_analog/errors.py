@@ -1,0 +1,49 @@
+"""The errors that a user can act on. Anything else is a bug."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class HopfieldError(Exception):
+    """Base of every error whose message is written for the user."""
+
+    exit_status = 1
+
+
+class InputError(HopfieldError, ValueError):
+    """A spec, file or argument is wrong. The message gives the cause, then what to change."""
+
+    exit_status = 2
+
+
+class KeyedError(InputError):
+    """A wrong spec value, by its dotted key. The loader adds the file and line."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(key, problem)
+        self.key = key
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return f"{self.key}: {self.problem}"
+
+
+class EngineError(HopfieldError, RuntimeError):
+    """An engine is missing, or did not finish."""
+
+    exit_status = 3
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The remedy for an unknown word: the nearest choice, or else all of them."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    nearest = get_close_matches(word.lower()[:100], by_lower_case, n=1)
+    if nearest:
+        return f"did you mean '{by_lower_case[nearest[0]]}'?"
+    return f"choose from {', '.join(by_lower_case.values())}"
+
+
+def quoted(value: object) -> str:
+    """A user's value as a message shows it: short, and with control characters escaped."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")

@@ -1,0 +1,1 @@
+"""The equation and its results: maths only."""

@@ -1,0 +1,81 @@
+"""The amplifier a = f(n): a shape, stretched to a range, with a gain that may ramp."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hopfield_analog.model.arrays import Array
+from hopfield_analog.model.shapes import Shape
+
+RAIL_MARGIN = 1e-3
+"""How far inside a rail, as a share of half the range, an output that was given on it starts."""
+
+
+@dataclass(frozen=True, eq=False)
+class GainRamp:
+    """A geometric change of gain from time 0, which then holds."""
+
+    final: Array  # (N,)
+    over: float  # s
+
+
+@dataclass(frozen=True, eq=False)
+class Amplifier:
+    """f(n) = middle + half_range * curve(steepness * n).
+
+    Methods take voltages (..., N) and either one time or an array of shape (...).
+    """
+
+    shape: Shape
+    gain: Array  # (N,), at time 0
+    low: float  # V
+    high: float  # V
+    ramp: GainRamp | None = None
+
+    @property
+    def middle(self) -> float:
+        return (self.high + self.low) / 2
+
+    @property
+    def half_range(self) -> float:
+        return (self.high - self.low) / 2
+
+    @cached_property
+    def ramp_exponent(self) -> Array:
+        """(N,) the logarithm of the final gain over the first."""
+        return np.log(self.ramp.final / self.gain) if self.ramp else np.zeros_like(self.gain)
+
+    @cached_property
+    def _first_steepness(self) -> Array:
+        return self.gain * self.shape.slope_per_gain / self.half_range
+
+    @property
+    def largest_slope(self) -> Array:
+        """(N,) the slope at n = 0 at the highest gain of the run."""
+        return self.gain * np.exp(np.maximum(self.ramp_exponent, 0)) * self.shape.slope_per_gain
+
+    def steepness(self, time: float | Array = 0.0) -> Array:
+        """(..., N) the factor from node voltage to the shape's argument, in 1/V."""
+        if self.ramp is None:
+            return self._first_steepness
+        progress = np.clip(np.asarray(time)[..., None] / self.ramp.over, 0.0, 1.0)
+        return self._first_steepness * np.exp(progress * self.ramp_exponent)
+
+    def output(self, voltages: Array, time: float | Array = 0.0) -> Array:
+        return self.middle + self.half_range * self.shape.curve(self.steepness(time) * voltages)
+
+    def slope(self, voltages: Array, time: float | Array = 0.0) -> Array:
+        steepness = self.steepness(time)
+        return self.half_range * steepness * self.shape.slope(steepness * voltages)
+
+    def inverse(self, outputs: Array, time: float | Array = 0.0) -> Array:
+        """The voltages that give these outputs. One on a rail is taken just inside it."""
+        level = (outputs - self.middle) / self.half_range
+        level = np.where(np.abs(level) >= 1 - 1e-15, np.sign(level) * (1 - RAIL_MARGIN), level)
+        return self.shape.inverse(level) / self.steepness(time)
+
+    def inverse_integral(self, voltages: Array, time: float | Array = 0.0) -> Array:
+        """The integral of f^-1 from f(0) to f(n), in V²."""
+        steepness = self.steepness(time)
+        return self.half_range / steepness * self.shape.inverse_integral(steepness * voltages)

@@ -1,0 +1,40 @@
+"""The Lyapunov energy, and the conditions under which it cannot rise."""
+
+import numpy as np
+
+from hopfield_analog.model.arrays import Array
+from hopfield_analog.model.network import Network
+
+
+def energy_terms(network: Network, time: float | Array, voltages: Array, outputs: Array) -> Array:
+    """(3, ...) the synaptic, leak and input terms, for voltages and outputs (N,) or (P, N).
+
+    Rows are weighted by the factors that make T symmetric, where there are such.
+    """
+    amplifier = network.amplifier
+    rows = network.weights.symmetrizer
+    if rows is None:
+        rows = np.ones(network.size)
+    # n a - (integral of f), with the engine's own a.
+    integral = amplifier.inverse_integral(voltages, time)
+    integral += voltages * (outputs - amplifier.output(voltages, time))
+    synaptic = -0.5 * (outputs * network.weights.product(outputs)) @ rows
+    leak = integral @ (rows * network.conductance)
+    return np.array([synaptic, leak, -(network.current(time) * outputs) @ rows])
+
+
+def energy(network: Network, time: float | Array, voltages: Array, outputs: Array | None = None) -> Array:
+    """E in watts, or the textbook V of a normalised network."""
+    if outputs is None:
+        outputs = network.amplifier.output(voltages, time)
+    return energy_terms(network, time, voltages, outputs).sum(axis=0)
+
+
+def reasons_energy_may_rise(network: Network) -> tuple[str, ...]:
+    """The conditions of Hopfield's theorem that this network fails. Empty if the energy must fall."""
+    failures = {
+        "the weights are not symmetric": network.weights.symmetrizer is None,
+        "the gain changes": bool(np.any(network.amplifier.ramp_exponent)),
+        "the inputs vary": network.is_driven,
+    }
+    return tuple(reason for reason, fails in failures.items() if fails)

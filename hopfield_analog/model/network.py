@@ -1,0 +1,137 @@
+"""The equation: C dn/dt = -n/R + T f(n) + I(t)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from hopfield_analog.model.amplifier import Amplifier
+from hopfield_analog.model.arrays import Array
+from hopfield_analog.model.inputs import Input, PiecewiseLinear, Sine
+from hopfield_analog.model.weights import DenseWeights, SparseWeights, Weights
+
+_DENSE_JACOBIAN_NEURONS = 1500
+# Factorising a larger sparse matrix may fill it in.
+_SPARSE_JACOBIAN_NEURONS = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class Readout:
+    """y = matrix @ (voltages or outputs) + offset."""
+
+    matrix: Array  # (K, N)
+    offset: Array  # (K,)
+    of: Literal["voltages", "outputs"] = "voltages"
+
+    def __call__(self, voltages: Array, outputs: Array) -> Array:
+        return (voltages if self.of == "voltages" else outputs) @ self.matrix.T + self.offset
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """The equation in SI units, and the simplest `System`: its states are the node voltages."""
+
+    capacitance: Array  # (N,) F
+    conductance: Array  # (N,) S; 1/R, and 0 for no leak
+    weights: Weights  # S
+    bias: Array  # (N,) A
+    amplifier: Amplifier
+    inputs: tuple[Input, ...] = ()
+    readout: Readout | None = None
+    normalised: bool = False
+    """The textbook form: C is tau, R is 1, T is W and I is b. Hardware picks the impedance level."""
+
+    @property
+    def size(self) -> int:
+        return len(self.capacitance)
+
+    @property
+    def network(self) -> "Network":
+        return self
+
+    @property
+    def time_constants(self) -> Array:
+        """(N,) RC in seconds; infinite where there is no leak."""
+        with np.errstate(divide="ignore"):
+            return self.capacitance / self.conductance
+
+    @property
+    def is_driven(self) -> bool:
+        return any(np.any(source.into) and not source.wave.is_constant for source in self.inputs)
+
+    @cached_property
+    def fastest_rate(self) -> float:
+        """A bound on the Jacobian's eigenvalues, in 1/s."""
+        feedback = self.weights.abs_row_sums * np.max(self.amplifier.largest_slope)
+        return float(np.max((self.conductance + feedback) / self.capacitance))
+
+    @property
+    def shortest_period(self) -> float:
+        """Of the sine inputs, in seconds; infinite without any."""
+        waves = (source.wave for source in self.inputs)
+        return min((1 / wave.frequency for wave in waves if isinstance(wave, Sine)), default=np.inf)
+
+    def current(self, time: float | Array) -> Array:
+        """I(t): (N,) without inputs, otherwise (..., N) for times (...)."""
+        total = self.bias
+        for source in self.inputs:
+            total = total + source.wave(time)[..., None] * source.into
+        return total
+
+    def corners(self, stop: float) -> Array:
+        """The times inside the run that no solver may step over, rising."""
+        waves = (source.wave for source in self.inputs)
+        found = [wave.corners(stop) for wave in waves if isinstance(wave, PiecewiseLinear)]
+        if self.amplifier.ramp:
+            found.append(np.array([self.amplifier.ramp.over]))
+        times = np.unique(np.concatenate([np.empty(0), *found]))
+        # Corners that differ by rounding alone are one corner.
+        distinct = np.diff(times, prepend=0.0) > 1e-13 * times
+        return times[distinct & (times < stop * (1 - 1e-13))]
+
+    def reach(self, start: Array, stop: float) -> Array:
+        """(N,) a bound on abs(n) over the run, in volts."""
+        rail = max(abs(self.amplifier.low), abs(self.amplifier.high))
+        drive = self.weights.abs_row_sums * rail + np.abs(self.bias)
+        for source in self.inputs:
+            drive = drive + np.abs(source.into) * source.wave.peak
+        return np.abs(start) + drive * np.minimum(self.time_constants, stop) / self.capacitance
+
+    def initial_state(self, start: Array) -> Array:
+        return start
+
+    def state_scale(self, start: Array, stop: float) -> Array:
+        reach = self.reach(start, stop)
+        # A run may stay as small as its start, and a steep amplifier decides on small voltages.
+        detail = np.minimum(reach, self.amplifier.half_range / self.amplifier.largest_slope)
+        if np.any(start):
+            detail = np.minimum(detail, np.max(np.abs(start)))
+        return np.where(reach > 0, np.maximum(detail, 1e-5 * reach), 1.0)
+
+    def derivative(self, time: float | Array, state: Array) -> Array:
+        """dn/dt for voltages (N,) at one time, or (P, N) at times (P,)."""
+        synaptic = self.weights.product(self.amplifier.output(state, time))
+        return (synaptic + self.current(time) - self.conductance * state) / self.capacitance
+
+    def jacobian(self, time: float, state: Array) -> Array:
+        """The exact (N, N) Jacobian of `derivative`."""
+        matrix = self.weights.dense() * self.amplifier.slope(state, time)
+        matrix[np.diag_indices(self.size)] -= self.conductance
+        matrix /= self.capacitance[:, None]
+        return matrix
+
+    def newton_matrix(self, time: float, state: Array) -> Any:
+        if isinstance(self.weights, DenseWeights) or self.size <= _DENSE_JACOBIAN_NEURONS:
+            return self.jacobian(time, state)
+        from scipy.sparse import diags_array
+
+        if isinstance(self.weights, SparseWeights) and self.size <= _SPARSE_JACOBIAN_NEURONS:
+            coupling = self.weights.matrix
+        else:
+            coupling = diags_array(self.weights.diagonal())
+        currents = coupling @ diags_array(self.amplifier.slope(state, time)) - diags_array(self.conductance)
+        return (diags_array(1 / self.capacitance) @ currents).tocsc()
+
+    def observe(self, times: Array, states: Array) -> tuple[Array, Array]:
+        return states, self.amplifier.output(states, times)

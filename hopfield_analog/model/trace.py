@@ -1,0 +1,97 @@
+"""The one result type of every engine."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hopfield_analog.model.arrays import Array
+from hopfield_analog.model.energy import energy_terms, reasons_energy_may_rise
+from hopfield_analog.model.network import Network
+
+# A rise below this share of the energy's largest term is the solver's error.
+_ENERGY_NOISE = 1e-7
+_SETTLING_BAND = 0.01
+_SETTLED_SHARE_OF_RUN = 0.9
+_BLOCK_VALUES = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """A run at the solver's own steps."""
+
+    time: Array  # (K,) s
+    voltages: Array  # (K, N) V
+    outputs: Array  # (K, N) V
+    states: Array | None = None  # (K, S) the full state of the System, where the engine has it
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """A run on an even grid, in the user's n and a."""
+
+    engine: str
+    time: Array = field(repr=False)  # (P,) s
+    voltages: Array = field(repr=False)  # (P, N) V
+    outputs: Array = field(repr=False)  # (P, N) V
+    energy: Array = field(repr=False)  # (P,) W, or the textbook V for a normalised network
+    readout: Array = field(repr=False)  # (P, K); K is 0 without a read-out
+    energy_fell: bool
+    """Whether the energy never rose by more than the solver's error."""
+    reasons_energy_may_rise: tuple[str, ...]
+    network: Network = field(repr=False)
+    steps: Steps | None = field(default=None, repr=False)
+
+    @classmethod
+    def of(
+        cls,
+        engine: str,
+        network: Network,
+        time: Array,
+        voltages: Array,
+        outputs: Array,
+        steps: Steps | None = None,
+    ) -> "Trace":
+        """Complete an engine's waveforms with their energy and read-out."""
+        length = max(1, _BLOCK_VALUES // network.size)
+        blocks = (slice(first, first + length) for first in range(0, len(time), length))
+        terms = np.hstack([energy_terms(network, time[b], voltages[b], outputs[b]) for b in blocks])
+        energy = terms.sum(axis=0)
+        rise = np.max(energy - np.minimum.accumulate(energy))
+        return cls(
+            engine=engine,
+            time=time,
+            voltages=voltages,
+            outputs=outputs,
+            energy=energy,
+            readout=network.readout(voltages, outputs) if network.readout else np.empty((len(time), 0)),
+            energy_fell=bool(rise <= _ENERGY_NOISE * np.max(np.abs(terms))),
+            reasons_energy_may_rise=reasons_energy_may_rise(network),
+            network=network,
+            steps=steps,
+        )
+
+    @property
+    def energy_must_fall(self) -> bool:
+        """Whether theory says that the energy cannot rise."""
+        return not self.reasons_energy_may_rise
+
+    @property
+    def energy_unit(self) -> str:
+        return "" if self.network.normalised else "W"
+
+    @property
+    def settling_time(self) -> float | None:
+        """From when every node stays within 1% (of its own peak) of its last value.
+
+        None if that happens only in the last tenth of the run.
+        """
+        band = _SETTLING_BAND * node_scales(self.voltages)
+        moving = np.flatnonzero(np.any(np.abs(self.voltages - self.voltages[-1]) > band, axis=1))
+        settled = float(self.time[moving[-1] + 1] if len(moving) else self.time[0])
+        return settled if settled - self.time[0] <= _SETTLED_SHARE_OF_RUN * np.ptp(self.time) else None
+
+
+def node_scales(voltages: Array) -> Array:
+    """(N,) each node's largest abs(n), but at least a thousandth of the largest of all and 1 pV."""
+    peaks = np.max(np.abs(voltages), axis=0)
+    return np.maximum(peaks, max(1e-3 * np.max(peaks), 1e-12))

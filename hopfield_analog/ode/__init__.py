@@ -1,0 +1,1 @@
+"""Network -> Trace: SciPy for one run, a compiled kernel for many."""

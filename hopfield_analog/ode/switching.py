@@ -1,0 +1,57 @@
+"""A `solve_ivp` method for large systems: no matrix is formed unless the run turns stiff."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.integrate import BDF, RK45, OdeSolver
+
+from hopfield_analog.model.arrays import Array
+
+_STEPS_BETWEEN_TESTS = 100
+# RK45 is stable to h * rate = 3.3, so a step near that is limited by stability, not accuracy.
+_STABILITY_LIMITED = 2.0
+_STEPS_WORTH_SWITCHING = 5000
+
+
+class ExplicitUntilStiff(OdeSolver):
+    """RK45, handing over to BDF once stability would hold it to many more steps."""
+
+    def __init__(
+        self,
+        fun: Callable[[float, Array], Array],
+        t0: float,
+        y0: Array,
+        t_bound: float,
+        vectorized: bool,
+        jac: Callable[[float, Array], Any],
+        **options: Any,
+    ) -> None:
+        super().__init__(fun, t0, y0, t_bound, vectorized)
+        self._make_implicit = lambda t, y: BDF(self.fun, t, y, t_bound, jac=jac, **options)
+        self._solver = RK45(self.fun, t0, y0, t_bound, **options)
+        self._steps = 0
+
+    def _step_impl(self) -> tuple[bool, str | None]:
+        self._steps += 1
+        if isinstance(self._solver, RK45) and self._steps % _STEPS_BETWEEN_TESTS == 0 and self._is_stiff():
+            self._solver = self._make_implicit(self._solver.t, self._solver.y)
+        message = self._solver.step()
+        self.t, self.y = self._solver.t, self._solver.y
+        return self._solver.status != "failed", message
+
+    def _dense_output_impl(self) -> Any:
+        return self._solver.dense_output()
+
+    def _is_stiff(self) -> bool:
+        step = self._solver.step_size
+        if (self.t_bound - self.t) / step < _STEPS_WORTH_SWITCHING:
+            return False
+        # Power iteration on differences finds the Jacobian's largest rate.
+        nudge = 1e-8 * (np.linalg.norm(self.y) or 1.0)
+        slope = self.fun(self.t, self.y)
+        direction = np.random.default_rng(0).standard_normal(self.n)
+        for _ in range(12):
+            length = np.linalg.norm(direction) or 1.0
+            direction = (self.fun(self.t, self.y + nudge * direction / length) - slope) / nudge
+        return bool(step * np.linalg.norm(direction) > _STABILITY_LIMITED)
