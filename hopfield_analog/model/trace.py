@@ -7,6 +7,8 @@ import numpy as np
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.energy import energy_terms, reasons_energy_may_rise
 from hopfield_analog.model.network import Network
+from hopfield_analog.results import Result, Summary
+from hopfield_analog.units import Quantity
 
 # A rise below this share of the energy's largest term is the solver's error.
 _ENERGY_NOISE = 1e-7
@@ -26,7 +28,7 @@ class Steps:
 
 
 @dataclass(frozen=True, eq=False)
-class Trace:
+class Trace(Result):
     """A run on an even grid, in the user's n and a."""
 
     engine: str
@@ -89,6 +91,25 @@ class Trace:
         moving = np.flatnonzero(np.any(np.abs(self.voltages - self.voltages[-1]) > band, axis=1))
         settled = float(self.time[moving[-1] + 1] if len(moving) else self.time[0])
         return settled if settled - self.time[0] <= _SETTLED_SHARE_OF_RUN * np.ptp(self.time) else None
+
+    def summary(self) -> Summary:
+        settling_time = self.settling_time
+        return {
+            "engine": self.engine,
+            "neurons": self.network.size,
+            "stop": Quantity(self.time[-1], "s"),
+            "settling_time": None if settling_time is None else Quantity(settling_time, "s"),
+            "final_voltages": self.voltages[-1],
+            "final_outputs": self.outputs[-1],
+            "final_readout": self.readout[-1],
+            "energy": {
+                "start": Quantity(self.energy[0], self.energy_unit),
+                "end": Quantity(self.energy[-1], self.energy_unit),
+                "fell_monotonically": self.energy_fell,
+                "must_fall": self.energy_must_fall,
+                "may_rise_because": self.reasons_energy_may_rise,
+            },
+        }
 
 
 def node_scales(voltages: Array) -> Array:

@@ -1,0 +1,1 @@
+"""Speed, memory and full-size checks. Run one as `python -m benchmarks.NAME`."""

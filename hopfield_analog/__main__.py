@@ -1,0 +1,4 @@
+from hopfield_analog.cli.app import main
+
+if __name__ == "__main__":
+    main()

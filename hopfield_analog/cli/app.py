@@ -1,0 +1,57 @@
+"""The command line's entry point. Nothing heavy is imported until a command runs."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from hopfield_analog.cli import catalogue, compare, simulate
+from hopfield_analog.errors import EngineError, HopfieldError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for module in (simulate, compare, catalogue):
+    app.add_typer(module.app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"hopfield-analog {version('hopfield-analog')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Simulate Hopfield's analog network with SciPy and with ngspice, and cross-check the two.
+
+    Start with `hopfield-analog examples demo`, then `hopfield-analog compare demo.yaml`.
+    """
+
+
+def main() -> None:
+    os.environ["MPLBACKEND"] = "agg"
+    # Exiting by exception lets ngspice be stopped and temporary files be removed.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:
+            signal.signal(getattr(signal, name), lambda number, frame: sys.exit(128 + number))
+    try:
+        app(prog_name="hopfield-analog")
+    except HopfieldError as error:
+        print(error, file=sys.stderr)
+        sys.exit(error.exit_status)
+    except MemoryError:
+        print("there is not enough memory; use fewer neurons, points or runs", file=sys.stderr)
+        sys.exit(EngineError.exit_status)

@@ -1,0 +1,47 @@
+"""Results to stdout; progress and notes to stderr."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hopfield_analog.results import Summary, plain, tables
+
+
+def show(summary: Summary, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(plain(summary), allow_nan=False))
+        return
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 160)
+    for title, header, rows in tables(summary):
+        if title:
+            console.print(f"\n{title}", style="bold")
+        columns = (Column(name, overflow="fold") for name in header or ["", ""])
+        frame = box.SIMPLE_HEAD if header else None
+        table = Table(*columns, show_header=bool(header), box=frame, show_edge=False, pad_edge=bool(title))
+        for row in rows:
+            table.add_row(*row)
+        with console.capture() as drawn:
+            console.print(table)
+        print("\n".join(line.rstrip() for line in drawn.get().splitlines()))
+
+
+def wrote(*paths: Path | None) -> None:
+    for path in filter(None, paths):
+        print(f"wrote {path}", file=sys.stderr)
+
+
+@contextmanager
+def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
+    """A function of (done, total) that draws a bar on a terminal, and nothing elsewhere."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,1 @@
+"""Problem -> Network, and outputs -> answer."""

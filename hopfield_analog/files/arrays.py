@@ -1,0 +1,90 @@
+"""Arrays of values from nested lists, NumPy arrays and CSV, NPY or sparse NPZ files."""
+
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hopfield_analog import limits
+from hopfield_analog.errors import InputError, KeyedError
+from hopfield_analog.files.reading import reading
+from hopfield_analog.files.tables import read_table
+from hopfield_analog.model.arrays import Array
+from hopfield_analog.units import parse_value
+
+
+def read_array(path: Path, unit: str = "") -> Any:
+    """A file's numbers, unchecked: an array, or a SciPy sparse matrix from `.npz`."""
+    suffix = path.suffix.lower()
+    if suffix in (".xlsx", ".xls", ".ods", ".mat"):
+        raise InputError(f"{path}: {suffix} files are not read; save it as CSV or NPY")
+    if suffix not in (".npy", ".npz"):
+        return read_table(path).matrix(unit)
+    with reading(path):
+        try:
+            if suffix == ".npy":
+                return np.lib.format.open_memmap(path, mode="r")
+            from scipy.sparse import load_npz
+
+            return load_npz(path)
+        except (ValueError, EOFError, KeyError, TypeError, zipfile.BadZipFile):
+            writer = "numpy.save" if suffix == ".npy" else "scipy.sparse.save_npz"
+            raise InputError(
+                f"{path}: this is not a whole array of numbers; write it with {writer}"
+            ) from None
+
+
+def to_array(value: object, unit: str = "", infinite: bool = False) -> Array:
+    """A checked copy in SI units, of at most two dimensions."""
+    if hasattr(value, "toarray"):
+        raise InputError("a sparse matrix can only be the weights; give a plain array")
+    if isinstance(value, list | tuple | range):
+        return _from_lists(value, unit, infinite)
+    if not hasattr(value, "__array__"):
+        return np.array(parse_value(value, unit, infinite))
+    given = np.asarray(value)
+    if given.ndim > 2:
+        raise InputError(f"the array has {given.ndim} dimensions; give a list or a matrix")
+    if given.size > limits.DENSE_NEURONS**2:
+        raise InputError(f"the array is past the limit of {limits.DENSE_NEURONS:,} rows and columns")
+    if given.dtype.kind in "OU":
+        return to_array(given.tolist(), unit, infinite)
+    if given.dtype.kind not in "biuf":
+        raise InputError(f"the array holds {given.dtype} values; give real numbers")
+    array = np.array(given, dtype=float, order="C")
+    doubtful = ~(np.abs(array) <= limits.MAGNITUDE)
+    for index in np.argwhere(doubtful & ~(infinite & np.isinf(array)))[:1]:
+        _parse_at(tuple(index), float(array[tuple(index)]), unit, infinite)
+    return array
+
+
+def index_key(index: tuple[int, ...]) -> str:
+    """An index as people read it: from 1."""
+    return "".join(f"[{i + 1}]" for i in index)
+
+
+def _parse_at(index: tuple[int, ...], value: object, unit: str, infinite: bool) -> float:
+    try:
+        return parse_value(value, unit, infinite)
+    except InputError as error:
+        raise KeyedError(index_key(index), str(error)) from None
+
+
+def _from_lists(items: Any, unit: str, infinite: bool) -> Array:
+    if len(items) == 0:
+        raise InputError("the list is empty; give its values")
+    if not _is_row(items[0]):
+        return np.array([_parse_at((i,), item, unit, infinite) for i, item in enumerate(items)])
+    for i, row in enumerate(items):
+        if not _is_row(row) or len(row) != len(items[0]):
+            count = len(row) if _is_row(row) else 1
+            problem = f"this row has {count} values and the first has {len(items[0])}; make them equal"
+            raise KeyedError(index_key((i,)), f"{problem} (decimals take a point, not a comma)")
+    return np.array(
+        [[_parse_at((i, j), x, unit, infinite) for j, x in enumerate(row)] for i, row in enumerate(items)]
+    )
+
+
+def _is_row(item: object) -> bool:
+    return isinstance(item, list | tuple) or (isinstance(item, np.ndarray) and item.ndim > 0)

@@ -1,0 +1,187 @@
+"""The kinds of value in a spec. Each annotates a Section's field: `Annotated[float, Number("s")]`."""
+
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import ValidationInfo
+from pydantic_core import core_schema
+
+from hopfield_analog import limits
+from hopfield_analog.errors import InputError, KeyedError, quoted
+from hopfield_analog.files.arrays import index_key, read_array, to_array
+from hopfield_analog.model.arrays import Array, per_neuron
+from hopfield_analog.model.weights import DenseWeights, SparseWeights, Weights
+from hopfield_analog.units import format_value, parse_value
+
+Sign = Literal["any", "positive", "non-negative"]
+
+_FILE_NAME = re.compile(r".+\.(csv|tsv|txt|dat|np[yz]|xlsx?|ods|mat)", re.IGNORECASE)
+_VALUE_SCHEMA = {"type": ["number", "string"]}
+
+
+@dataclass
+class Context:
+    """What a field needs to know of the spec around it."""
+
+    folder: Path = Path()
+    current_unit: str = "V"
+    files: list[Path] = field(default_factory=list)
+
+    def locate(self, name: str | Path) -> Path:
+        """A file named in the spec, relative to the spec."""
+        if "\0" in str(name):
+            raise InputError(f"{quoted(name)} is not a file name")
+        self.files.append(self.folder / Path(name).expanduser())
+        return self.files[-1]
+
+
+class Kind(ABC):
+    """Reads a field's value, and describes it in the JSON Schema."""
+
+    @abstractmethod
+    def read(self, value: Any, context: Context) -> Any: ...
+
+    @abstractmethod
+    def schema(self) -> dict[str, Any]: ...
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
+        def validate(value: Any, info: ValidationInfo) -> Any:
+            return self.read(value, info.context or Context())
+
+        return core_schema.with_info_plain_validator_function(validate)
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
+        return self.schema()
+
+
+@dataclass(frozen=True)
+class Number(Kind):
+    unit: str = ""
+    sign: Sign = "any"
+    infinite: bool = False
+
+    def read(self, value: Any, context: Context) -> Any:
+        number = parse_value(value, self.unit, self.infinite)
+        self._check_sign(np.array(number))
+        return number
+
+    def schema(self) -> dict[str, Any]:
+        return dict(_VALUE_SCHEMA)
+
+    def _check_sign(self, values: Array) -> None:
+        least = {"any": -np.inf, "positive": 1 / limits.MAGNITUDE, "non-negative": 0.0}[self.sign]
+        for index in np.argwhere(values < least)[:1]:
+            shown = format_value(values[tuple(index)], self.unit)
+            remedy = "zero or more" if self.sign == "non-negative" else "a value above zero"
+            raise KeyedError(index_key(tuple(index)), f"{shown} is too low; give {remedy}")
+
+    def _given(self, value: Any, context: Context) -> Any:
+        """The value itself, or the contents of the file that it names."""
+        if isinstance(value, Path) or (isinstance(value, str) and _FILE_NAME.fullmatch(value)):
+            return read_array(context.locate(value), self.unit)
+        return value
+
+
+@dataclass(frozen=True)
+class Count(Kind):
+    least: int = 0
+    most: int = 2**63 - 1
+
+    def read(self, value: Any, context: Context) -> int:
+        is_exact = str(value).isdecimal() and len(str(value)) < 40
+        number = int(value) if is_exact else parse_value(value)
+        if number != int(number) or not self.least <= number <= self.most:
+            remedy = f"give a whole number from {self.least} to the limit of {self.most:,}"
+            raise InputError(f"{quoted(value)} is not allowed; {remedy}")
+        return int(number)
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": ["integer", "string"], "minimum": self.least, "maximum": self.most}
+
+
+class Values(Number):
+    """One value (kept with no dimension) or a list of them, inline or from a file."""
+
+    def read(self, value: Any, context: Context) -> Any:
+        values = to_array(self._given(value, context), self.unit, self.infinite)
+        if values.ndim == 2:
+            if 1 not in values.shape:
+                raise InputError(
+                    f"this is {_dimensions(values)}; give one value, or one row or column "
+                    "(in a single column, decimals take a point, not a comma)"
+                )
+            values = values.ravel()
+        self._check_sign(values)
+        return values
+
+    def schema(self) -> dict[str, Any]:
+        return {"anyOf": [_VALUE_SCHEMA, {"type": "array", "items": _VALUE_SCHEMA}]}
+
+
+class Matrix(Number):
+    """Rows of values, inline or from a file. A plain list is one row."""
+
+    def read(self, value: Any, context: Context) -> Any:
+        return np.atleast_2d(to_array(self._given(value, context), self.unit))
+
+    def schema(self) -> dict[str, Any]:
+        return {"anyOf": [_VALUE_SCHEMA, {"type": "array", "items": Values().schema()}]}
+
+
+class SquareWeights(Matrix):
+    """An N x N matrix as Weights. A SciPy sparse matrix stays sparse."""
+
+    def read(self, value: Any, context: Context) -> Any:
+        given = self._given(value, context)
+        weights = given if isinstance(given, Weights) else self._weights(given, context)
+        check_neurons(weights.size)
+        return weights
+
+    def _weights(self, given: Any, context: Context) -> Weights:
+        is_sparse = hasattr(given, "tocsr")
+        matrix = given if is_sparse else super().read(given, context)
+        if matrix.shape[0] != matrix.shape[-1] or matrix.shape[0] == 0:
+            raise InputError(
+                f"this is {_dimensions(matrix)}; give a square matrix, one row and one column for each neuron"
+            )
+        if not is_sparse:
+            return DenseWeights(matrix)
+        from scipy.sparse import csr_array
+
+        check_neurons(matrix.shape[0])
+        sparse = csr_array(matrix, copy=True)
+        if sparse.dtype.kind not in "biuf" or not np.all(np.abs(sparse.data) <= limits.MAGNITUDE):
+            raise InputError("the sparse matrix holds a value that is not a finite real number; remove it")
+        sparse.sum_duplicates()
+        return SparseWeights(sparse.astype(float))
+
+
+class FileName(Kind):
+    def read(self, value: Any, context: Context) -> Path:
+        if not isinstance(value, str | Path):
+            raise InputError(f"{quoted(value)} is not a file name")
+        return context.locate(value)
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": "string"}
+
+
+def check_neurons(count: int, limit: int = limits.NEURONS) -> None:
+    if count > limit:
+        raise InputError(f"{count:,} neurons is past the limit of {limit:,}; use a smaller network")
+
+
+def sized(key: str, values: Array | float, size: int) -> Array:
+    """One value per neuron, from one for all or from a list of the right length."""
+    if np.ndim(values) and np.size(values) != size:
+        problem = f"{np.size(values)} values for {size} neurons; give one value for all, or one for each"
+        raise KeyedError(key, problem)
+    return per_neuron(values, size)
+
+
+def _dimensions(matrix: Any) -> str:
+    return " x ".join(map(str, matrix.shape))

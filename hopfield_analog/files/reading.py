@@ -1,0 +1,32 @@
+"""Opening a user's file, with a message for each way in which that fails."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hopfield_analog import limits
+from hopfield_analog.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def reading(path: Path, limit: int = limits.DATA_BYTES) -> Iterator[None]:
+    """Guard a block that reads `path`."""
+    try:
+        if not path.is_file():
+            cause = "is not a file" if path.exists() else "no such file"
+            raise InputError(f"{path}: {cause}; check the name")
+        if (size := path.stat().st_size) > limit:
+            raise InputError(f"{path}: {size >> 20} MiB is past the limit of {limit >> 20} MiB for this file")
+        yield
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: this is not UTF-8 text; save it again as UTF-8") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror or error})") from None
+
+
+def read_text(path: Path, limit: int = limits.DATA_BYTES) -> str:
+    with reading(path, limit):
+        return path.read_text(encoding="utf-8-sig")

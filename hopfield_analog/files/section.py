@@ -1,0 +1,75 @@
+"""The base of every part of a spec."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Union, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from hopfield_analog.errors import InputError, KeyedError, quoted, suggest
+
+
+class Section(BaseModel):
+    """Keys and choices may be in any case, an empty key is an absent one, and an unknown key is an error."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        defer_build=True,
+        arbitrary_types_allowed=True,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=False,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _match_keys(cls, given: Any) -> Any:
+        if isinstance(given, cls):
+            return given
+        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
+        if not isinstance(given, Mapping):
+            raise InputError(f"{quoted(given)} is not a section; write `key: value` for {', '.join(fields)}")
+        keys = {key.casefold(): key for key in fields}
+        matched = {}
+        for written, value in given.items():
+            key = keys.get(str(written).casefold())
+            if key is None:
+                raise KeyedError(str(written), f"unknown key; {_remedy(str(written), list(fields))}")
+            if key in matched:
+                raise KeyedError(str(written), "this key is given twice; keep one")
+            if value is not None:
+                choices = _choices(fields[key].annotation)
+                matched[key] = choose(key, value, choices) if choices else value
+        return matched
+
+
+def choose(key: str, value: object, choices: list[str]) -> str:
+    """The choice that `value` names, in any case."""
+    for choice in choices:
+        if choice.casefold() == str(value).strip().casefold():
+            return choice
+    raise KeyedError(key, f"{quoted(value)} is not known; {suggest(str(value), choices)}")
+
+
+def type_of(section: object, types: list[str]) -> str:
+    """The `type` of a section that has several."""
+    if not isinstance(section, Mapping):
+        raise InputError(f"{quoted(section)} is not a section; write `type:` and its keys under it")
+    for key, value in section.items():
+        if str(key).casefold() == "type":
+            return choose("type", value, types)
+    raise KeyedError("type", f"this key is missing; choose from {', '.join(types)}")
+
+
+def _choices(annotation: Any) -> list[str]:
+    options = get_args(annotation) if get_origin(annotation) is Union else (annotation,)
+    options = tuple(option for option in options if option is not type(None))
+    is_choice = len(options) == 1 and get_origin(options[0]) is Literal
+    return list(get_args(options[0])) if is_choice else []
+
+
+def _remedy(written: str, keys: list[str]) -> str:
+    if written[:1].isdigit():
+        return "if it is the rest of a number, write decimals with a point"
+    if ":" in written or "=" in written:
+        return "write a colon and a space between a key and its value"
+    return suggest(written, keys)

@@ -1,0 +1,1 @@
+"""Network -> Circuit, and the imperfections of real parts."""

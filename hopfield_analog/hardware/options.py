@@ -1,0 +1,13 @@
+"""The `hardware:` section."""
+
+from typing import Annotated, Literal
+
+from hopfield_analog.files.fields import Number
+from hopfield_analog.files.section import Section
+
+Topology = Literal["passive", "integrator"]
+
+
+class HardwareSection(Section):
+    topology: Topology | None = None
+    resistance: Annotated[float | None, Number("Ω", "positive")] = None

@@ -1,0 +1,1 @@
+"""YAML and data files -> validated Spec."""

@@ -1,0 +1,83 @@
+"""Changing a spec's values by dotted key, as `--set` does."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hopfield_analog.errors import InputError, KeyedError, quoted
+from hopfield_analog.files.section import Section
+from hopfield_analog.model.weights import Weights
+from hopfield_analog.spec.document import Document, KeyPath, parse_yaml, split_key
+from hopfield_analog.spec.spec import Spec
+
+# Ways to give one thing: setting one drops the others.
+_ALTERNATIVES: dict[KeyPath, set[str]] = {
+    ("initial",): {"voltages", "outputs", "random"},
+    ("network",): {"r", "leak"},
+}
+
+
+def parse_changes(assignments: Iterable[str]) -> dict[str, Any]:
+    """`KEY=VALUE` texts as a mapping. Values are YAML."""
+    changes = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not (equals and key.strip() and text.strip()):
+            raise InputError(f"--set: {quoted(assignment)} is not KEY=VALUE; write it as network.C=22nF")
+        changes[key.strip()] = parse_yaml(text, f"--set {key}")
+    return changes
+
+
+def with_change(document: Document, key: str, value: Any, validate: Callable[[Document], Spec]) -> Document:
+    """A copy of the document with one value set. Indices count from 1."""
+    path = split_key(key)
+
+    def put(node: Any, depth: int) -> Any:
+        if depth == len(path):
+            return value
+        part = path[depth]
+        if not part.isdecimal():
+            dropped = _ALTERNATIVES.get(path[:depth], set())
+            mapping = dict(node) if isinstance(node, Mapping) else {}
+            own = next((name for name in mapping if str(name).casefold() == part), part)
+            kept = {
+                k: v for k, v in mapping.items() if part not in dropped or str(k).casefold() not in dropped
+            }
+            return {**kept, own: put(mapping.get(own), depth + 1)}
+        if not isinstance(node, list | tuple) and np.ndim(node) == 0:
+            node = _written_out(validate(document), path[:depth], key)
+        items = list(node)
+        if not 1 <= int(part) <= len(items):
+            raise KeyedError(key, f"there is no entry {part}; count from 1 to {len(items)}")
+        items[int(part) - 1] = put(items[int(part) - 1], depth + 1)
+        return items
+
+    if not path:
+        raise InputError(f"--set: {quoted(key)} is not a key; write it as network.C")
+    try:
+        return replace(document, content=put(document.content, 0), changed=document.changed | {path})
+    except KeyedError as error:
+        raise InputError(f"--set: {error}") from None
+
+
+def _written_out(spec: Spec, path: KeyPath, key: str) -> Any:
+    """The entries of a value that was given once for all neurons, in a file, or by default."""
+    value: Any = spec.sections
+    for part in path:
+        if isinstance(value, Section):
+            names = {(f.alias or name).casefold(): name for name, f in type(value).model_fields.items()}
+            value = getattr(value, names[part]) if part in names else None
+        else:
+            value = value[int(part) - 1] if isinstance(value, list) else None
+    defaults: dict[KeyPath, Any] = {
+        ("amplifier", "gain"): spec.network.amplifier.gain,
+        ("initial", "voltages"): spec.start,
+    }
+    value = defaults.get(path) if value is None else value
+    if isinstance(value, Weights):
+        return value.dense()
+    if not isinstance(value, np.ndarray | float):
+        raise KeyedError(key, "this has no numbered entries; set the whole value")
+    return value if np.ndim(value) else np.full(spec.network.size, value)

@@ -1,0 +1,150 @@
+"""YAML text -> plain mappings, lists and text, with the line of each key.
+
+Every scalar stays text and is read by its field, so that `010`, `1:30` and `no` keep their meaning.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from hopfield_analog import limits
+from hopfield_analog.errors import InputError
+from hopfield_analog.files.reading import reading
+
+KeyPath = tuple[str, ...]
+
+_NULLS = ("", "~", "null", "Null", "NULL")
+
+
+def split_key(key: str) -> KeyPath:
+    """('network', 't', '1', '2') for `network.T[1][2]`, `network.T[1,2]` or `network.T.1.2`."""
+    return tuple(part for part in re.split(r"[.\[\],\s]+", key.casefold()) if part)
+
+
+def join_key(path: KeyPath) -> str:
+    return "".join(f"[{part}]" if part.isdecimal() else f".{part}" for part in path).lstrip(".")
+
+
+@dataclass(frozen=True)
+class Document:
+    content: Any
+    path: Path | None = None
+    lines: dict[KeyPath, int] = field(default_factory=dict)
+    changed: frozenset[KeyPath] = frozenset()
+    """Keys whose values no longer come from the file."""
+
+    def error(self, key: str, problem: str) -> InputError:
+        """`file:line: key: problem`, with the line of the key or of the nearest one above it."""
+        path = split_key(key)
+        enclosing = [path[:length] for length in range(len(path), -1, -1)]
+        place = ""
+        if any(part in self.changed for part in enclosing):
+            place = "--set: "
+        elif self.path:
+            place = f"{self.path}:{next((self.lines[p] for p in enclosing if p in self.lines), 1)}: "
+        shown = key if key.isprintable() and len(key) < 100 else ascii(key[:100])
+        return InputError(f"{place}{shown}: {problem}" if key else f"{place}{problem}")
+
+
+def read_document(path: Path) -> Document:
+    with reading(path, limits.SPEC_BYTES):
+        builder = _Builder(path.read_bytes(), str(path))
+    return Document(builder.build(), path, builder.lines)
+
+
+def parse_yaml(text: str, origin: str) -> Any:
+    return _Builder(text.encode(errors="replace"), origin).build()
+
+
+class _Builder:
+    """Builds from the parser's events, so that depth and alias expansion are limited as they arise."""
+
+    def __init__(self, source: bytes, origin: str) -> None:
+        self.lines: dict[KeyPath, int] = {}
+        self._source = source
+        self._origin = origin
+        self._events: Iterator[Any] = yaml.parse(source, Loader=yaml.CBaseLoader)
+        self._anchors: dict[str, tuple[Any, int]] = {}
+        self._values = 0
+
+    def build(self) -> Any:
+        documents = []
+        try:
+            for event in self._events:
+                if isinstance(event, yaml.NodeEvent) and (content := self._node(event, ())) is not None:
+                    documents.append(content)
+                if len(documents) > 1:
+                    raise self._error(event, (), "a second document starts here; keep one spec in a file")
+        except yaml.MarkedYAMLError as error:
+            raise self._syntax_error(error) from None
+        except yaml.YAMLError:
+            raise InputError(f"{self._origin}: this is not UTF-8 text; save it again as UTF-8") from None
+        return documents[0] if documents else None
+
+    def _node(self, event: Any, path: KeyPath) -> Any:
+        before = self._values
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise self._error(
+                    event, path, f"*{event.anchor} is not complete above; define it with & first"
+                )
+            value, count = self._anchors[str(event.anchor)]
+        else:
+            value, count = self._content(event, path), 1
+        self._values += count
+        if self._values > limits.SPEC_VALUES:
+            problem = f"with aliases expanded there are more than {limits.SPEC_VALUES:,} values"
+            raise self._error(event, path, f"{problem}; put large matrices in CSV or NPY files")
+        if event.anchor:
+            self._anchors[event.anchor] = (value, self._values - before)
+        return value
+
+    def _content(self, event: Any, path: KeyPath) -> Any:
+        if event.tag and event.tag.rpartition(":")[2] not in ("str", "int", "float", "seq", "map"):
+            raise self._error(event, path, "tags (!) are not read; write the plain value")
+        if isinstance(event, yaml.ScalarEvent):
+            return None if event.value in _NULLS and not event.style else event.value
+        if len(path) >= limits.SPEC_DEPTH:
+            raise self._error(event, path[:2], f"nesting is past the limit of {limits.SPEC_DEPTH} levels")
+        return self._mapping(path) if isinstance(event, yaml.MappingStartEvent) else self._list(event, path)
+
+    def _list(self, start: Any, path: KeyPath) -> list[Any]:
+        items: list[Any] = []
+        while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
+            item_path = (*path, str(len(items) + 1))
+            if event.start_mark.line != start.start_mark.line or not start.flow_style:
+                self.lines[item_path] = event.start_mark.line + 1
+            items.append(self._node(event, item_path))
+        return items
+
+    def _mapping(self, path: KeyPath) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
+            if not isinstance(event, yaml.ScalarEvent):
+                raise self._error(event, path, "a key must be a plain word")
+            folded = tuple(part.casefold() for part in (*path, event.value))
+            if folded in self.lines:
+                problem = f"this key is repeated (first on line {self.lines[folded]}); keep one"
+                raise self._error(event, (*path, event.value), problem)
+            self.lines[folded] = event.start_mark.line + 1
+            mapping[event.value] = self._node(next(self._events), folded)
+        return mapping
+
+    def _error(self, event: Any, path: KeyPath, problem: str) -> InputError:
+        key = f"{join_key(path)}: " if path else ""
+        return InputError(f"{self._origin}:{event.start_mark.line + 1}: {key}{problem}")
+
+    def _syntax_error(self, error: yaml.MarkedYAMLError) -> InputError:
+        line = error.problem_mark.line if error.problem_mark else 0
+        opened = error.context_mark.line if error.context_mark else line
+        text = b"".join(self._source.splitlines()[line : line + 1])
+        remedy = "check the indentation, colons and brackets, and put text that holds a colon in quotes"
+        if b"\t" in text:
+            remedy = "indent with spaces, not tabs"
+        elif opened != line and "flow" in (error.context or ""):
+            remedy = f"close the bracket opened on line {opened + 1}"
+        return InputError(f"{self._origin}:{line + 1}: this is not valid YAML ({error.problem}); {remedy}")

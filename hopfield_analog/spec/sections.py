@@ -1,0 +1,134 @@
+"""The sections of a spec that every type of network shares."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, PlainValidator, ValidationInfo, model_validator
+
+from hopfield_analog import limits
+from hopfield_analog.designs.base import Design, Stage
+from hopfield_analog.designs.registry import DESIGNS, design_class
+from hopfield_analog.errors import InputError, KeyedError
+from hopfield_analog.files.fields import Count, Matrix, Number, Values, sized
+from hopfield_analog.files.section import Section, choose, type_of
+from hopfield_analog.hardware.options import HardwareSection
+from hopfield_analog.model.amplifier import Amplifier, GainRamp
+from hopfield_analog.model.arrays import Array
+from hopfield_analog.model.network import Readout
+from hopfield_analog.model.shapes import SHAPES
+from hopfield_analog.spec.waves import InputSection
+
+_RAMP_SHARE_OF_RUN = 0.8
+
+Gains = Annotated[Array, Values("", "positive")]
+
+
+class RampSection(Section):
+    first: Gains = Field(alias="from")
+    to: Gains
+    over: Annotated[float | None, Number("s", "positive")] = None
+
+
+def _read_gain(given: Any, info: ValidationInfo) -> Array | RampSection:
+    assert info.context is not None
+    if isinstance(given, Mapping):
+        return RampSection.model_validate(given, context=info.context)
+    return Values("", "positive").read(given, info.context)
+
+
+class AmplifierSection(Section):
+    shape: Annotated[str | None, Field(json_schema_extra={"enum": [*SHAPES]})] = None
+    gain: Annotated[Any, PlainValidator(_read_gain, json_schema_input_type=Gains | RampSection)] = None
+    range: Annotated[Array | None, Values("V")] = None
+
+    def stage(self, design: Design) -> Stage:
+        shape = SHAPES[choose("amplifier.shape", self.shape or design.default_shape, list(SHAPES))]
+        if self.range is None:
+            return Stage(shape, *(design.default_range or shape.default_range))
+        if self.range.shape != (2,) or not self.range[1] - self.range[0] > 1 / limits.MAGNITUDE:
+            raise KeyedError("amplifier.range", "give the low end and then a higher one, as in [-1, 1]")
+        return Stage(shape, *self.range.tolist())
+
+    def with_gain(self, amplifier: Amplifier, stop: float) -> Amplifier:
+        """The design's amplifier, with this section's gain if it has one."""
+        size = len(amplifier.gain)
+        if self.gain is None:
+            return amplifier
+        if not isinstance(self.gain, RampSection):
+            return replace(amplifier, gain=sized("amplifier.gain", self.gain, size), ramp=None)
+        over = self.gain.over or _RAMP_SHARE_OF_RUN * stop
+        ramp = GainRamp(sized("amplifier.gain.to", self.gain.to, size), over)
+        return replace(amplifier, gain=sized("amplifier.gain.from", self.gain.first, size), ramp=ramp)
+
+
+class InitialSection(Section):
+    voltages: Annotated[Array | None, Values("V")] = None
+    outputs: Annotated[Array | None, Values("V")] = None
+    random: Annotated[float | None, Number("V", "non-negative")] = None
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if len(self.model_fields_set) > 1:
+            raise InputError("give only one of voltages, outputs and random")
+        return self
+
+    def starts(self, amplifier: Amplifier, random: np.random.Generator, count: int) -> Array | None:
+        """(count, N) node voltages, or None if the section leaves the start to the design."""
+        size = len(amplifier.gain)
+        if self.random is not None:
+            return random.uniform(-self.random, self.random, (count, size))
+        if self.voltages is not None:
+            return np.tile(sized("initial.voltages", self.voltages, size), (count, 1))
+        if self.outputs is None:
+            return None
+        outputs = sized("initial.outputs", self.outputs, size)
+        for index in np.flatnonzero((outputs < amplifier.low) | (outputs > amplifier.high))[:1]:
+            raise KeyedError(
+                f"initial.outputs[{index + 1}]",
+                f"{outputs[index]:g} is outside the amplifier's range; "
+                f"give a value from {amplifier.low:g} to {amplifier.high:g}",
+            )
+        return np.tile(amplifier.inverse(outputs), (count, 1))
+
+
+class SimulationSection(Section):
+    stop: Annotated[float | None, Number("s", "positive")] = None
+    points: Annotated[int, Count(2, limits.POINTS)] = 501
+    timeout: Annotated[float | None, Number("s", "positive")] = None
+
+
+class ReadoutSection(Section):
+    matrix: Annotated[Array, Matrix()]
+    offset: Annotated[Array | float, Values("V")] = 0.0
+    of: Literal["voltages", "outputs"] = "voltages"
+
+    def readout(self, size: int) -> Readout:
+        rows, columns = self.matrix.shape
+        if columns != size:
+            raise KeyedError("readout.matrix", f"{columns} columns for {size} neurons; give one for each")
+        if np.size(self.offset) not in (1, rows):
+            raise KeyedError("readout.offset", f"give one value, or one for each of the matrix's {rows} rows")
+        return Readout(self.matrix, np.broadcast_to(self.offset, rows).copy(), self.of)
+
+
+def _read_design(given: Any, info: ValidationInfo) -> Design:
+    assert info.context is not None
+    design = design_class(type_of(given, list(DESIGNS)))
+    info.context.current_unit = design.current_unit
+    return design.model_validate(given, context=info.context)
+
+
+class SpecFile(Section):
+    """An analog Hopfield network, how it is built, and how it is run."""
+
+    name: str = ""
+    network: Annotated[Any, PlainValidator(_read_design)]
+    amplifier: AmplifierSection = Field(default_factory=AmplifierSection)
+    inputs: list[InputSection] = Field(default_factory=list)
+    readout: ReadoutSection | None = None
+    initial: InitialSection = Field(default_factory=InitialSection)
+    simulation: SimulationSection = Field(default_factory=SimulationSection)
+    hardware: HardwareSection = Field(default_factory=HardwareSection)
+    seed: Annotated[int, Count()] = 0

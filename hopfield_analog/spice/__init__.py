@@ -1,0 +1,1 @@
+"""Circuit -> netlist -> ngspice -> Trace, and the PySpice export."""

@@ -1,0 +1,42 @@
+"""The text of a netlist."""
+
+from collections.abc import Iterator
+
+from hopfield_analog.hardware.circuit import Circuit
+from hopfield_analog.model.arrays import Array
+from hopfield_analog.spice.analysis import Analysis
+from hopfield_analog.spice.cards import blocks, comment_text, initial_voltages
+
+_LEGEND = """\
+* Run it with: ngspice -b -r out.raw <this file>
+* Neuron i has the state node x<i>, the output a<i> and the inverting output an<i> = -a<i>.
+* C<i> is its capacitor, RL<i> its leak, IB<i> its bias, BA<i> and BAN<i> its amplifier.
+* RS<i>_<j> is the synapse from neuron j: fed by a<j> if positive, by an<j> if negative."""
+_TOPOLOGY_NOTES = {
+    "passive": "* Passive nodes: the synapses load x<i>, and RL<i> is what remains of 1/R.",
+    "integrator": "* Integrators: the ideal op-amp GOP<i> holds the summing line s<i> at ground.",
+}
+
+
+def title(name: str, circuit: Circuit) -> str:
+    return f"Hopfield network: {comment_text(name) or 'unnamed'} (N = {circuit.size})"
+
+
+def netlist_text(name: str, circuit: Circuit, start: Array, analysis: Analysis) -> str:
+    lines = [f"* {title(name, circuit)}", _LEGEND, _TOPOLOGY_NOTES[circuit.topology]]
+    for block in blocks(circuit, analysis.stop):
+        lines.append(f"\n* {block.comment}")
+        lines += [
+            f"{element} {nodes} {value}" if isinstance(value, str) else f"{element} {nodes} {value:.12g}"
+            for element, nodes, value in block.cards
+        ]
+    lines += ["\n* The start, and tolerances scaled to this circuit", *setup_lines(circuit, start, analysis)]
+    lines += [f".tran {analysis.first_step:.3g} {analysis.stop:.15g} 0 {analysis.longest_step:.3g}", ".end\n"]
+    return "\n".join(lines)
+
+
+def setup_lines(circuit: Circuit, start: Array, analysis: Analysis) -> Iterator[str]:
+    for node, voltage in initial_voltages(circuit, start):
+        yield f".ic v({node})={voltage:.15g}"
+    settings = (f"{k}={v}" if isinstance(v, str) else f"{k}={v:.3g}" for k, v in analysis.options.items())
+    yield f".options {' '.join(settings)}"

@@ -1,0 +1,48 @@
+"""ngspice's waveforms as a Trace on an even grid."""
+
+import numpy as np
+from scipy.interpolate import make_interp_spline
+
+from hopfield_analog.errors import EngineError
+from hopfield_analog.model.arrays import Array
+from hopfield_analog.model.network import Network
+from hopfield_analog.model.trace import Steps, Trace
+from hopfield_analog.spice.raw import RawFileError, Waveforms
+
+
+def steps_of(waveforms: Waveforms, node_scale: Array, stop: float) -> Steps:
+    """The run at ngspice's own steps, in the user's n and a."""
+    time = waveforms.time
+    if time[0] > 1e-3 * stop or time[-1] < stop * (1 - 1e-9):
+        raise EngineError(
+            f"ngspice's run was cut short: it covers {time[0]:g} s to {time[-1]:g} s of {stop:g} s"
+        )
+    numbers = range(1, len(node_scale) + 1)
+    try:
+        states, outputs = (waveforms.voltages([f"{stem}{i}" for i in numbers]) for stem in "xa")
+    except RawFileError as error:
+        raise EngineError(f"ngspice's output cannot be used: {error}") from None
+    distinct = np.diff(time, prepend=-np.inf) > 1e-14 * time
+    return Steps(time[distinct], states[distinct] / node_scale, outputs[distinct])
+
+
+def trace_of(steps: Steps, network: Network, times: Array, keep_steps: bool) -> Trace:
+    # A steep amplifier can switch between two steps, so only its departure from f(n) is interpolated.
+    departure = steps.outputs - network.amplifier.output(steps.voltages, steps.time)
+    corners = network.corners(float(times[-1]))
+    voltages = resample(steps.time, steps.voltages, times, corners)
+    outputs = network.amplifier.output(voltages, times) + resample(steps.time, departure, times, corners)
+    return Trace.of("spice", network, times, voltages, outputs, steps if keep_steps else None)
+
+
+def resample(known_times: Array, values: Array, times: Array, corners: Array) -> Array:
+    """Cubic splines through values (K, N), a separate one for each stretch between corners."""
+    nearest = np.rint(np.interp(corners, known_times, np.arange(len(known_times)))).astype(int)
+    edges = np.unique([0, *nearest, len(known_times) - 1])
+    splits = np.concatenate([[0], np.searchsorted(times, known_times[edges[1:-1]]), [len(times)]])
+    result = np.empty((len(times), values.shape[1]))
+    for k in np.flatnonzero(np.diff(splits)):
+        known, wanted = slice(edges[k], edges[k + 1] + 1), slice(splits[k], splits[k + 1])
+        degree = min(3, edges[k + 1] - edges[k])
+        result[wanted] = make_interp_spline(known_times[known], values[known], k=degree)(times[wanted])
+    return result

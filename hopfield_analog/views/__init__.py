@@ -1,0 +1,1 @@
+"""Plots, schematics and reports, drawn from results."""
