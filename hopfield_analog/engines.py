@@ -89,4 +89,11 @@ def _run_spice(spec: Spec, rtol: float | None, keep_steps: bool) -> Trace:
         return finish()
 
 
-ENGINES = {"ode": _run_ode, "spice": _run_spice}
+def _run_discrete(spec: Spec, rtol: float | None, keep_steps: bool) -> Trace:
+    from hopfield_analog.discrete.run import run
+
+    with located(spec.document):
+        return run(spec.network, spec.start, spec.sections.simulation.update, spec.seed)
+
+
+ENGINES = {"ode": _run_ode, "spice": _run_spice, "discrete": _run_discrete}

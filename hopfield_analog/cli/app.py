@@ -7,7 +7,17 @@ from typing import Annotated
 
 import typer
 
-from hopfield_analog.cli import catalogue, compare, simulate
+from hopfield_analog.cli import (
+    analyze,
+    catalogue,
+    compare,
+    hardware,
+    identify,
+    memory,
+    simulate,
+    solve,
+    sweep,
+)
 from hopfield_analog.errors import EngineError, HopfieldError
 
 app = typer.Typer(
@@ -17,7 +27,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (simulate, compare, catalogue):
+for module in (simulate, compare, analyze, sweep, memory, solve, hardware, identify, catalogue):
     app.add_typer(module.app)
 
 

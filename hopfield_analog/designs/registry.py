@@ -7,6 +7,12 @@ from hopfield_analog.designs.base import Design
 DESIGNS = {
     "circuit": "equations.CircuitDesign",
     "weights": "equations.WeightsDesign",
+    "memory": "memory.MemoryDesign",
+    "adc": "adc.AdcDesign",
+    "qubo": "qubo.QuboDesign",
+    "ising": "ising.IsingDesign",
+    "maxcut": "maxcut.MaxCutDesign",
+    "tsp": "tsp.TspDesign",
 }
 
 

@@ -11,3 +11,12 @@ Topology = Literal["passive", "integrator"]
 class HardwareSection(Section):
     topology: Topology | None = None
     resistance: Annotated[float | None, Number("Ω", "positive")] = None
+
+    @property
+    def is_ideal(self) -> bool:
+        """Whether the circuit as built obeys the Network's own equation."""
+        return True
+
+    @property
+    def has_real_opamps(self) -> bool:
+        return False

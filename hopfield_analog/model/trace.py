@@ -1,6 +1,7 @@
 """The one result type of every engine."""
 
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
@@ -42,6 +43,10 @@ class Trace(Result):
     reasons_energy_may_rise: tuple[str, ...]
     network: Network = field(repr=False)
     steps: Steps | None = field(default=None, repr=False)
+    notes: tuple[str, ...] = ()
+    """What the user should know of this run, such as an op-amp that clipped."""
+
+    time_unit: ClassVar[str] = "s"
 
     @classmethod
     def of(
@@ -102,6 +107,7 @@ class Trace(Result):
             "final_voltages": self.voltages[-1],
             "final_outputs": self.outputs[-1],
             "final_readout": self.readout[-1],
+            "notes": self.notes,
             "energy": {
                 "start": Quantity(self.energy[0], self.energy_unit),
                 "end": Quantity(self.energy[-1], self.energy_unit),

@@ -96,6 +96,7 @@ class InitialSection(Section):
 class SimulationSection(Section):
     stop: Annotated[float | None, Number("s", "positive")] = None
     points: Annotated[int, Count(2, limits.POINTS)] = 501
+    update: Literal["asynchronous", "synchronous"] = "asynchronous"
     timeout: Annotated[float | None, Number("s", "positive")] = None
 
 

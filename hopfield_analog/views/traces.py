@@ -17,7 +17,7 @@ def plot_trace(trace: Trace, axes: AxesLike = None, title: str = "") -> Figure:
     """Node voltages, outputs and energy over time; a fourth panel holds the read-out, if there is one."""
     rows = 3 + bool(trace.readout.size)
     figure, drawn = panels(axes, rows, size=(8, 2.6 * rows), title=title, sharex=True)
-    seconds, time_label = in_units(trace.time, "time", "s")
+    seconds, time_label = in_units(trace.time, "time" if trace.time_unit else "sweep", trace.time_unit)
     time = trace.time / seconds
     for panel, values, quantity in zip(
         drawn, (trace.voltages, trace.outputs), ("node voltage n", "output a"), strict=False

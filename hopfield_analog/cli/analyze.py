@@ -1,0 +1,5 @@
+"""`analyze`."""
+
+import typer
+
+app = typer.Typer()

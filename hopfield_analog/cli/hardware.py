@@ -1,0 +1,5 @@
+"""`parts`, `schematic` and `yield`."""
+
+import typer
+
+app = typer.Typer()

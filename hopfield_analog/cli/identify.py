@@ -1,0 +1,5 @@
+"""`identify` and `predict`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`recall` and `capacity`."""
+
+import typer
+
+app = typer.Typer()

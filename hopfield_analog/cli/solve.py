@@ -1,0 +1,5 @@
+"""`solve`."""
+
+import typer
+
+app = typer.Typer()
