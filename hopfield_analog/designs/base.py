@@ -14,6 +14,7 @@ from hopfield_analog.model.amplifier import Amplifier, GainRamp
 from hopfield_analog.model.arrays import Array, Mask, per_neuron
 from hopfield_analog.model.network import Network
 from hopfield_analog.model.shapes import Shape
+from hopfield_analog.results import Summary
 
 _START_HALF_WIDTH = 0.01  # V
 _TIME_CONSTANTS_RUN = 20
@@ -66,6 +67,10 @@ class Design(Section, ABC):
     def starts(self, network: Network, random: np.random.Generator, count: int) -> Array:
         """(count, N) default node voltages. The first does not depend on `count`."""
         return random.uniform(-_START_HALF_WIDTH, _START_HALF_WIDTH, (count, network.size))
+
+    def answer(self, network: Network, outputs: Array) -> Summary:
+        """What one run's final outputs (N,) mean for the problem."""
+        return {}
 
     def trials(self, network: Network, random: np.random.Generator, count: int) -> Trials | None:
         """About `count` trials for a yield study. None asks only for the ideal network's output signs."""
