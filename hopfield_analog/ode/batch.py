@@ -1,0 +1,124 @@
+"""A checked set of runs of one network, each with its own start and, if wanted, its own parts."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hopfield_analog.errors import InputError
+from hopfield_analog.limits import MAGNITUDE
+from hopfield_analog.model.amplifier import GainRamp
+from hopfield_analog.model.arrays import Array, Indices, per_neuron
+from hopfield_analog.model.network import Network
+from hopfield_analog.model.weights import DenseWeights
+
+_PER_NEURON = ("capacitance", "conductance", "bias", "gain", "offset", "atol")
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """In every array but `starts` and `weights`, an axis of length 1 stands for all runs or all neurons."""
+
+    network: Network
+    starts: Array  # (B, N) V
+    capacitance: Array  # (B, N) F
+    conductance: Array  # (B, N) S
+    bias: Array  # (B, N) A
+    gain: Array  # (B, N), at time 0
+    offset: Array  # (B, N) V, added to the amplifier's input
+    atol: Array  # (B, N) V; 0 asks for the run's own scale
+    into: Array  # (B, K, N) A per unit of the wave
+    weights: Array | None  # (B, N, N) S
+
+    @classmethod
+    def of(cls, network: Network, starts: ArrayLike, **given: ArrayLike | None) -> "Batch":
+        """Whatever is given as None is the network's own."""
+        size, inputs = network.size, len(network.inputs)
+        starts = finite_array("starts", starts)
+        if starts.ndim != 2 or starts.shape[1] != size:
+            raise InputError(f"starts has shape {starts.shape}; give one row of {size} voltages for each run")
+        count = len(starts)
+        arrays: dict[str, Any] = {
+            "capacitance": network.capacitance[None],
+            "conductance": network.conductance[None],
+            "bias": network.bias[None],
+            "gain": network.amplifier.gain[None],
+            "offset": np.zeros((1, 1)),
+            "atol": np.zeros((1, 1)),
+            "into": np.reshape([source.into for source in network.inputs], (1, inputs, size)),
+            "weights": None,
+        }
+        shapes = {"into": (count, inputs, size), "weights": (count, size, size)}
+        for name, values in given.items():
+            if values is None:
+                continue
+            array = finite_array(name, values)
+            if name not in shapes:
+                array = _by_run_and_neuron(name, array, count, size)
+            elif array.shape != shapes[name]:
+                raise InputError(f"{name} has shape {array.shape}; for these runs it must be {shapes[name]}")
+            arrays[name] = array
+        return cls(network, starts, **arrays)
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def take(self, runs: Indices) -> "Batch":
+        arrays = {name: getattr(self, name) for name in (*_PER_NEURON, "starts", "into", "weights")}
+        varied = {
+            name: array for name, array in arrays.items() if array is not None and len(array) == len(self)
+        }
+        return replace(self, **{name: array[runs] for name, array in varied.items()})
+
+    def single(self, run: int) -> tuple[Network, Array]:
+        """One run's network and offsets. The network's voltages are the run's plus those offsets."""
+        one, network = self.take(np.array([run])), self.network
+        capacitance, conductance, bias, gain, offset = (
+            per_neuron(values[0], network.size)
+            for values in (one.capacitance, one.conductance, one.bias, one.gain, one.offset)
+        )
+        amplifier = network.amplifier
+        ramp = amplifier.ramp and GainRamp(gain * np.exp(amplifier.ramp_exponent), amplifier.ramp.over)
+        return replace(
+            network,
+            capacitance=capacitance,
+            conductance=conductance,
+            bias=bias + conductance * offset,
+            weights=network.weights if one.weights is None else DenseWeights(one.weights[0]),
+            amplifier=replace(amplifier, gain=gain, ramp=ramp),
+            inputs=tuple(
+                replace(source, into=into) for source, into in zip(network.inputs, one.into[0], strict=True)
+            ),
+        ), offset
+
+
+def finite_array(name: str, values: ArrayLike) -> Array:
+    try:
+        array = np.asarray(values, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} is not an array of numbers; give rows of equal length") from None
+    # The extremes show any NaN or infinity, and need no second array.
+    if array.size and not -MAGNITUDE <= array.min() <= array.max() <= MAGNITUDE:
+        place = tuple(np.argwhere(~(np.abs(array) <= MAGNITUDE))[0].tolist())
+        raise InputError(f"{name} holds {array[place]} at index {place}; give numbers within ±{MAGNITUDE:g}")
+    return array
+
+
+def _by_run_and_neuron(name: str, array: Array, count: int, size: int) -> Array:
+    shape = array.shape
+    if array.ndim < 2:
+        # As in SciPy, a list of tolerances is one for each neuron.
+        array = array.reshape((1, -1) if name == "atol" else (-1, 1))
+    if array.ndim > 2 or len(array) not in (1, count) or array.shape[1] not in (1, size):
+        listed = f"({size},) for each neuron" if name == "atol" else f"({count},) for each run"
+        raise InputError(
+            f"{name} has shape {shape}; give one value, {listed}, or ({count}, {size}) for each of both"
+        )
+    if name in ("capacitance", "gain", "atol") and np.any(array < 1 / MAGNITUDE):
+        raise InputError(f"{name} holds {array.min():g}; give values above 0, at least {1 / MAGNITUDE:g}")
+    if name == "conductance" and np.any(array < 0):
+        raise InputError(
+            f"conductance holds {array.min():g}; give 1/R, which is 0 for no leak and never less"
+        )
+    return array

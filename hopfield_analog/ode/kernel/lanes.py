@@ -1,0 +1,200 @@
+"""The life of one run in its lane: loading it, choosing and judging its steps, and writing it out."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from hopfield_analog.model.arrays import Array
+from hopfield_analog.ode.kernel import layout as at
+from hopfield_analog.ode.kernel.layout import Parameters, Results, Settings, Space, Status, Waves
+from hopfield_analog.ode.kernel.settling import SETTLED_SHARE_OF_RUN, settling_time
+from hopfield_analog.ode.kernel.simd import inlined
+from hopfield_analog.ode.kernel.tableau import COUPLING, INTERPOLANT, NODES, STAGES
+
+RUNNING = -1
+FINISHED, SETTLED, STIFF = int(Status.FINISHED), int(Status.SETTLED), int(Status.STIFF)
+STEP_LIMIT, FAILED = int(Status.STEP_LIMIT), int(Status.FAILED)
+
+LONGEST_PATIENCE = 1 / 20
+"""As a share of the run: what stands in for the time constant of a node with little or no leak."""
+_STEPS_BETWEEN_STIFFNESS_TESTS = 1024
+# The method is stable to step * rate = 3.5, so a step near that is limited by stability, not accuracy.
+_STABILITY_LIMITED = 2.0
+# About what a run in SciPy costs.
+_STEPS_WORTH_A_RESCUE = 200_000
+
+
+@inlined
+def _entry(values: Array, run: int, neuron: int) -> float:
+    return values[min(run, values.shape[0] - 1), min(neuron, values.shape[1] - 1)]
+
+
+@inlined
+def load(
+    settings: Settings, parameters: Parameters, waves: Waves, space: Space, index: int, run: int
+) -> None:
+    nodes, lane, size = space.nodes, space.lanes[index], settings.size
+    largest_start = slowest = 0.0
+    for i in range(size):
+        largest_start = max(largest_start, abs(parameters.starts[run, i]))
+    for i in range(size):
+        start, bias = parameters.starts[run, i], _entry(parameters.bias, run, i)
+        elastance, leak = 1 / _entry(parameters.capacitance, run, i), _entry(parameters.conductance, run, i)
+        steepness = _entry(parameters.gain, run, i) * (settings.slope_per_gain / settings.half_range)
+        nodes[at.STATE, i, index] = start
+        nodes[at.PEAK, i, index] = nodes[0, i, index] = 0.0
+        nodes[at.ELASTANCE, i, index], nodes[at.LEAK, i, index] = elastance, leak
+        nodes[at.BIAS, i, index], nodes[at.STEEPNESS, i, index] = bias, steepness
+        if settings.has_offset:
+            nodes[at.OFFSET, i, index] = _entry(parameters.offset, run, i)
+        drive = abs(bias) + _load_inputs(parameters.into, waves.sines, nodes, index, run, i)
+        row_sum = parameters.shared[at.ROW_SUM, i] + _load_weights(
+            parameters.weights, space.matrices, index, run, i
+        )
+        memory = min(1 / abs(leak * elastance), settings.stop)
+        slowest = max(slowest, memory)
+        atol = _entry(parameters.atol, run, i)
+        if atol == 0:
+            drive += row_sum * (abs(settings.middle) + settings.half_range)
+            if parameters.shared[at.RAMP_EXPONENT, i] > 0:
+                steepness *= math.exp(parameters.shared[at.RAMP_EXPONENT, i])
+            atol = settings.rtol * _scale(abs(start) + drive * memory * elastance, steepness, largest_start)
+        nodes[at.ATOL, i, index] = atol
+    space.signals[at.TOP_PEAK, index] = 0.0
+    lane.run, lane.status = run, RUNNING
+    lane.steps = lane.stretch = lane.sample = lane.marks = 0
+    lane.time = lane.wish = 0.0
+    lane.anchor_time, lane.patience = math.inf, min(slowest, LONGEST_PATIENCE * settings.stop)
+
+
+@inlined
+def _load_inputs(into: Array, sines: Array, nodes: Any, index: int, run: int, neuron: int) -> float:
+    """Gives the largest current that they can drive into the node."""
+    drive = 0.0
+    for source in range(len(sines)):
+        weight = nodes[at.INTO + source, neuron, index] = into[min(run, len(into) - 1), source, neuron]
+        drive += abs(weight) * sines[source, 3]
+    return drive
+
+
+@inlined
+def _load_weights(weights: Array, matrices: Any, index: int, run: int, neuron: int) -> float:
+    """Gives the sum of their magnitudes."""
+    total = 0.0
+    for j in range(weights.shape[2]):
+        weight = matrices[neuron, j, index] = weights[run, neuron, j]
+        total += abs(weight)
+    return total
+
+
+@inlined
+def _scale(reach: float, steepness: float, largest_start: float) -> float:
+    """`Network.state_scale` for one node, with this run's own parameters."""
+    detail = min(reach, 1 / steepness)
+    if largest_start > 0:
+        detail = min(detail, largest_start)
+    return max(detail, 1e-5 * reach) if reach > 0 else 1.0
+
+
+@inlined
+def plan(settings: Settings, waves: Waves, signals: Any, lane: Any, index: int) -> None:
+    """Choose the next step, which ends on the next corner if it gets near, and find the inputs along it."""
+    time, corner = lane.time, waves.edges[lane.stretch + 1]
+    step = min(lane.wish, settings.longest_step)
+    lane.target = corner if 1.05 * step >= corner - time else time + step
+    step = lane.step = signals[at.STEP, index] = lane.target - time
+    if settings.ramp_time > 0:
+        signals[at.RAMP_DONE, index] = time / settings.ramp_time
+        signals[at.RAMP_STEP, index] = step / settings.ramp_time
+    for source in range(len(waves.sines)):
+        slope = waves.lines[lane.stretch, source, 1]
+        value = waves.lines[lane.stretch, source, 0] + slope * (time - waves.edges[lane.stretch])
+        amplitude, rate, phase = waves.sines[source, 0], waves.sines[source, 1], waves.sines[source, 2]
+        for stage in range(1, STAGES):
+            ahead = NODES[stage] * step
+            swing = amplitude * math.sin(rate * (time + ahead) + phase) if amplitude else 0.0
+            signals[at.WAVE + source * STAGES + stage, index] = value + slope * ahead + swing
+
+
+@inlined
+def judge(settings: Settings, edges: Array, results: Results, space: Space, index: int) -> None:
+    """Accept or refuse the step just tried, write the samples that it passed, and size the next."""
+    lane, signals = space.lanes[index], space.signals
+    accepted = signals[at.ERROR, index] < 1
+    signals[at.ACCEPTED, index] = accepted
+    if lane.wish == 0:
+        lane.wish = min(settings.first_move / signals[at.SPEED, index], settings.stop)
+    else:
+        lane.steps += 1
+        wish = lane.step * signals[at.GROWTH, index]
+        # A step that a corner cut short says nothing against a longer one.
+        lane.wish = max(wish, lane.wish) if accepted and lane.step < 0.5 * lane.wish else wish
+        if lane.steps % _STEPS_BETWEEN_STIFFNESS_TESTS == 0 and _is_stiff(settings, space.nodes, lane, index):
+            lane.status = STIFF
+    if accepted:
+        while lane.sample < len(results.times) and results.times[lane.sample] <= lane.target:
+            _write_sample(results.times[lane.sample], results.samples, space.nodes, lane, index)
+        lane.time = lane.target
+        if lane.time == edges[lane.stretch + 1]:
+            lane.stretch += 1
+    if lane.time == settings.stop:
+        lane.status = FINISHED
+    elif not lane.wish > max(1e-15 * lane.time, 1e-40 * settings.stop):
+        lane.status = FAILED
+    elif lane.steps >= settings.max_steps:
+        lane.status = STEP_LIMIT
+
+
+@inlined
+def _is_stiff(settings: Settings, nodes: Any, lane: Any, index: int) -> bool:
+    """The last two stages share a time, so their difference shows the Jacobian's largest rate."""
+    if settings.stop - lane.time < _STEPS_WORTH_A_RESCUE * lane.wish:
+        return False
+    response = nudge = 0.0
+    for i in range(settings.size):
+        apart = 0.0
+        for stage in range(STAGES - 1):
+            apart += (COUPLING[STAGES - 1, stage] - COUPLING[STAGES - 2, stage]) * nodes[stage, i, index]
+        differs = np.float64(nodes[STAGES - 1, i, index] - nodes[STAGES - 2, i, index])
+        nudge += apart * apart
+        response += differs * differs
+    return response > _STABILITY_LIMITED**2 * nudge
+
+
+@inlined
+def _stage_weight(stage: int, share: float) -> float:
+    terms = INTERPOLANT[stage]
+    return share * (terms[0] + share * (terms[1] + share * (terms[2] + share * terms[3])))
+
+
+@inlined
+def _write_sample(time: float, samples: Array, nodes: Any, lane: Any, index: int) -> None:
+    run, sample, step = lane.run, lane.sample, lane.step
+    lane.sample += 1
+    if time == lane.target:
+        for i in range(samples.shape[2]):
+            samples[run, sample, i] = nodes[at.TRIAL, i, index]
+        return
+    share = (time - lane.time) / step
+    for i in range(samples.shape[2]):
+        slope = 0.0
+        for stage in range(STAGES):
+            slope += _stage_weight(stage, share) * nodes[stage, i, index]
+        samples[run, sample, i] = nodes[at.STATE, i, index] + step * slope
+
+
+@inlined
+def unload(settings: Settings, results: Results, space: Space, index: int) -> None:
+    lane, nodes, run = space.lanes[index], space.nodes, space.lanes[index].run
+    results.status[run], results.steps[run], results.end_time[run] = lane.status, lane.steps, lane.time
+    for i in range(settings.size):
+        results.voltages[run, i] = nodes[at.STATE, i, index]
+        results.outputs[run, i] = nodes[at.OUTPUT, i, index]
+    for sample in range(lane.sample, len(results.times)):
+        for i in range(settings.size):
+            results.samples[run, sample, i] = nodes[at.STATE, i, index]
+    settled = settling_time(space, settings.size, index)
+    results.settling_time[run] = settled if settled <= SETTLED_SHARE_OF_RUN * settings.stop else math.nan
+    lane.run = at.IDLE
+    space.signals[at.STEP, index] = space.signals[at.ACCEPTED, index] = 0.0

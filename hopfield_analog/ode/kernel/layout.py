@@ -1,0 +1,147 @@
+"""What the kernel reads, writes and works in."""
+
+import math
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hopfield_analog.model.arrays import Array
+from hopfield_analog.ode.kernel.products import SPARE_ROWS
+from hopfield_analog.ode.kernel.simd import LANES
+from hopfield_analog.ode.kernel.tableau import STAGES
+
+
+class Status(IntEnum):
+    """How a run ended. Only the first three have results; the others' are NaN."""
+
+    FINISHED = 0
+    """It reached the stop time."""
+    SETTLED = 1
+    """It was stopped early, at rest on a stable equilibrium."""
+    RESCUED = 2
+    """The kernel gave it up, and SciPy took it to the stop time."""
+    STIFF = 3
+    """Stability held its steps far too short, and no rescue was wanted."""
+    STEP_LIMIT = 4
+    """It used up `max_steps`."""
+    FAILED = 5
+    """No step was short enough."""
+
+
+class Settings(NamedTuple):
+    size: int
+    curve: int
+    middle: float  # V
+    half_range: float  # V
+    slope_per_gain: float
+    has_offset: bool
+    ramp_time: float  # s; 0 without a ramp
+    ramps_alike: bool  # whether every neuron's gain changes by the same factor
+    stop: float  # s
+    rtol: float
+    first_move: float  # how many tolerances the first step may move the state
+    longest_step: float  # s
+    rest_from: float  # s; no run is stopped early before this
+    max_steps: int
+
+
+class Waves(NamedTuple):
+    """Between two corners each input is a straight line plus a sine."""
+
+    edges: Array  # (S + 1,) s: 0, the corners, the stop time
+    lines: Array  # (S, K, 2) the value where a stretch begins, and the slope
+    sines: Array  # (K, 4) amplitude, rad/s, rad; then the peak of the whole wave
+
+
+class Parameters(NamedTuple):
+    """An axis of length 1 stands for every run, or for every neuron."""
+
+    starts: Array  # (B, N)
+    capacitance: Array  # (B, N)
+    conductance: Array  # (B, N)
+    bias: Array  # (B, N)
+    gain: Array  # (B, N)
+    offset: Array  # (B, N)
+    atol: Array  # (B, N); 0 asks for the run's own scale
+    into: Array  # (B, K, N)
+    weights: Array  # (B, N, N), or empty
+    shared: Array  # (3, N), by the names below
+
+
+ROW_SUM, RAMP_EXPONENT, EXTRA_DIAGONAL = range(3)
+
+
+class Results(NamedTuple):
+    voltages: Array  # (B, N)
+    outputs: Array  # (B, N)
+    settling_time: Array  # (B,)
+    end_time: Array  # (B,)
+    status: Any  # (B,) int8
+    steps: Any  # (B,) int64
+    times: Array  # (P,)
+    samples: Array  # (B, P, N)
+
+
+# The rows of Space.nodes. Rows 0 to STAGES - 1 are the stages' dn/dt, and the inputs' weights come last.
+STATE, TRIAL, OUTPUT, SCRATCH, PEAK, MARK, ANCHOR = range(STAGES, STAGES + 7)
+ELASTANCE, LEAK, BIAS, STEEPNESS, OFFSET, ATOL, INTO = range(STAGES + 7, STAGES + 14)
+
+# The packs of Space.signals, through which whole-pack code and single-lane code talk.
+STEP, RAMP_DONE, RAMP_STEP, ERROR, SPEED, GROWTH, DAMPING = range(7)
+ACCEPTED, TOP_PEAK, MOVED, DRIFT, WAVE = range(7, 12)
+
+IDLE = -1
+LANE = np.dtype(
+    [
+        ("run", np.int64),  # or IDLE
+        ("status", np.int64),
+        ("steps", np.int64),  # tried so far
+        ("stretch", np.int64),  # between which corners it is
+        ("sample", np.int64),  # the next to be written
+        ("marks", np.int64),  # states put in the history so far
+        ("time", np.float64),
+        ("step", np.float64),  # being tried; 0 while the first dn/dt is found
+        ("target", np.float64),  # where that step ends
+        ("wish", np.float64),  # the step that accuracy alone would allow
+        ("anchor_time", np.float64),
+        ("patience", np.float64),  # how long it must rest before it is stopped
+    ]
+)
+
+_HISTORY_VALUES = 2**18
+_FEWEST_MARKS, _MOST_MARKS = 12, 1024
+_CACHE_LINE = 64
+
+
+class Space(NamedTuple):
+    """One thread's memory. It holds everything about the runs in progress, so the kernel can pause."""
+
+    lanes: Any  # (LANES,) of LANE
+    nodes: Any  # (rows, N + spare, LANES)
+    signals: Any  # (packs, LANES)
+    matrices: Any  # (N + 1, N, LANES), or empty
+    history: Any  # (LANES, marks, N) float32, a ring of recent states
+    history_times: Array  # (LANES, marks)
+
+
+def new_space(size: int, inputs: int, own_weights: bool, dtype: Any) -> Space:
+    lanes = np.zeros(LANES, LANE)
+    lanes["run"] = IDLE
+    marks = min(max(_HISTORY_VALUES // size, _FEWEST_MARKS), _MOST_MARKS)
+    return Space(
+        lanes=lanes,
+        # An odd length keeps the rows from competing for the same cache sets.
+        nodes=aligned_zeros((INTO + inputs, (size + SPARE_ROWS) | 1, LANES), dtype),
+        signals=aligned_zeros((WAVE + inputs * STAGES, LANES), dtype),
+        matrices=aligned_zeros((size + 1 if own_weights else 0, size, LANES), dtype),
+        history=np.empty((LANES, marks, size), np.float32),
+        history_times=np.empty((LANES, marks)),
+    )
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Any:
+    length = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(length + _CACHE_LINE, np.uint8)
+    first = -memory.ctypes.data % _CACHE_LINE
+    return memory[first : first + length].view(dtype).reshape(shape)

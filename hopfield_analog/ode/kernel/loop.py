@@ -1,0 +1,82 @@
+"""The kernel's main loop, and its place in Numba's disk cache."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from numba import njit
+
+from hopfield_analog.ode.kernel import layout as at
+from hopfield_analog.ode.kernel.lanes import RUNNING, SETTLED, judge, load, plan, unload
+from hopfield_analog.ode.kernel.layout import Parameters, Results, Settings, Space, Waves
+from hopfield_analog.ode.kernel.products import Synapses
+from hopfield_analog.ode.kernel.settling import has_rested, leave_mark
+from hopfield_analog.ode.kernel.simd import LANES, OPTIONS, row, take_ticket
+from hopfield_analog.ode.kernel.step import attempt, commit
+
+
+def _compiled(sources: str) -> Callable[..., tuple[int, bool]]:
+    def advance(
+        settings: Settings,
+        synapses: Synapses,
+        waves: Waves,
+        parameters: Parameters,
+        results: Results,
+        tickets: Any,
+        space: Space,
+        rounds: int,
+    ) -> tuple[int, bool]:
+        """Take up to `rounds` steps, refilling lanes. Gives the runs ended, and if work is left."""
+        # Numba notices a change to this file alone, but it keys its cache on what a function closes over.
+        _ = sources
+        ended, count = 0, len(parameters.starts)
+        for _round in range(rounds):
+            busy = False
+            for index in range(LANES):
+                lane = space.lanes[index]
+                if lane.run == at.IDLE and tickets[0] < count:
+                    run = take_ticket(tickets)
+                    if run < count:
+                        load(settings, parameters, waves, space, index, run)
+                if lane.run != at.IDLE:
+                    plan(settings, waves, space.signals, lane, index)
+                    busy = True
+            if not busy:
+                return ended, False
+            attempt(settings, synapses, parameters.shared, space)
+            for index in range(LANES):
+                if space.lanes[index].run != at.IDLE:
+                    judge(settings, waves.edges, results, space, index)
+            commit(settings, space.nodes, row(space.signals, 0))
+            for index in range(LANES):
+                lane = space.lanes[index]
+                if lane.run == at.IDLE:
+                    continue
+                if space.signals[at.MOVED, index] > 0 or lane.marks == 0:
+                    leave_mark(space, settings.size, index)
+                moved_on = lane.status == RUNNING and space.signals[at.ACCEPTED, index] > 0
+                if moved_on and has_rested(
+                    settings, space.nodes, lane, index, space.signals[at.DRIFT, index]
+                ):
+                    lane.status = SETTLED
+                if lane.status != RUNNING:
+                    unload(settings, results, space, index)
+                    ended += 1
+        return ended, True
+
+    kernel = njit(nogil=True, **OPTIONS)(advance)
+    # With nowhere to write, each process compiles for itself.
+    with suppress(RuntimeError):
+        kernel.enable_caching()
+    return kernel
+
+
+def _fingerprint() -> str:
+    return sha256(
+        b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    ).hexdigest()
+
+
+advance = _compiled(_fingerprint())

@@ -1,0 +1,151 @@
+"""Packs: one number from each of eight runs, as a value that Numba computes with.
+
+Every operation treats the lanes alike and apart, so a run's result cannot depend on its lane, its
+neighbours or its thread. LLVM maps a pack onto whatever vector registers the processor has.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 8
+
+Pack: TypeAlias = Any
+Row: TypeAlias = Any
+"""Consecutive packs in memory, read and written by index. Nothing checks the bounds."""
+
+# Nothing compiled allocates, so it needs no reference counts.
+OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+inlined = njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)
+
+
+class PackType(types.Type):
+    def __init__(self, scalar: Any) -> None:
+        self.scalar = scalar
+        super().__init__(f"Pack({scalar})")
+
+
+@register_model(PackType)
+class _PackModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, pack: PackType) -> None:
+        super().__init__(manager, pack, ir.VectorType(manager.lookup(pack.scalar).get_value_type(), LANES))
+
+
+def splat(builder: Any, value: Any) -> Any:
+    """IR for a scalar in every lane."""
+    empty = ir.Constant(ir.VectorType(value.type, LANES), ir.Undefined)
+    first = builder.insert_element(empty, value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
+def _lanewise(function: Any, emit: Callable[..., Any], count: int) -> Any:
+    """Define `function` on packs by the IR that `emit` writes. A number counts as itself in every lane."""
+
+    def result_type(*operands: Any) -> PackType | None:
+        return next((operand for operand in operands if isinstance(operand, PackType)), None)
+
+    typers = {1: lambda a: result_type(a), 2: lambda a, b: result_type(a, b)}
+    type_callable(function)(lambda _: typers.get(count, lambda a, b, c, d: result_type(a, b, c, d)))
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        scalar = signature.return_type.scalar
+        packs = [
+            value
+            if isinstance(kind, PackType)
+            else splat(builder, context.cast(builder, value, kind, scalar))
+            for value, kind in zip(values, signature.args, strict=True)
+        ]
+        return emit(builder, *packs)
+
+    lower_builtin(function, PackType, *[types.Any] * (count - 1))(lower)
+    if count == 2:
+        lower_builtin(function, types.Number, PackType)(lower)
+    return function
+
+
+def _new(emit: Callable[..., Any], count: int) -> Any:
+    """A function that exists only in compiled code."""
+
+    def function(*operands: Any) -> Any:
+        raise TypeError("packs exist only in compiled code")
+
+    return _lanewise(function, emit, count)
+
+
+def _is_double(pack: Any) -> bool:
+    return isinstance(pack.type.element, ir.DoubleType)
+
+
+def _llvm(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, *packs: Any) -> Any:
+        kind = ir.FunctionType(packs[0].type, [pack.type for pack in packs])
+        full_name = f"llvm.{name}.v{LANES}f{64 if _is_double(packs[0]) else 32}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), packs)
+
+    return emit
+
+
+def _arithmetic(instruction: str) -> Callable[..., Any]:
+    return lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"])
+
+
+def _if_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
+
+
+def _power_of_two(builder: Any, whole: Any) -> Any:
+    # The sum leaves the biased exponent in the lowest bits, from where a shift puts it in its place.
+    bits, fraction, bias = (64, 52, 1023) if _is_double(whole) else (32, 23, 127)
+    integers = ir.VectorType(ir.IntType(bits), LANES)
+    low = builder.fadd(whole, whole.type([2.0**fraction + bias] * LANES))
+    return builder.bitcast(
+        builder.shl(builder.bitcast(low, integers), integers([fraction] * LANES)), whole.type
+    )
+
+
+_lanewise(operator.add, _arithmetic("fadd"), 2)
+_lanewise(operator.sub, _arithmetic("fsub"), 2)
+_lanewise(operator.mul, _arithmetic("fmul"), 2)
+_lanewise(operator.truediv, _arithmetic("fdiv"), 2)
+
+magnitude = _new(_llvm("fabs"), 1)
+root = _new(_llvm("sqrt"), 1)
+nearest_whole = _new(_llvm("rint"), 1)
+power_of_two = _new(_power_of_two, 1)
+with_sign = _new(_llvm("copysign"), 2)
+if_less = _new(_if_less, 4)
+# Both give their second argument where the first is not a number.
+smaller = _new(lambda builder, a, b: _if_less(builder, a, b, a, b), 2)
+larger = _new(lambda builder, a, b: _if_less(builder, b, a, a, b), 2)
+filled_like = _new(lambda builder, pack, number: number, 2)
+
+
+@intrinsic
+def row(_: Any, array: Any, index: Any) -> Any:
+    """array[index] as a Row. The array is contiguous, starts on a cache line, and ends in the lane axis."""
+    result = types.CPointer(PackType(array.dtype))
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        view = context.make_array(array)(context, builder, values[0])
+        stride = builder.extract_value(view.strides, 0)
+        offset = builder.mul(context.cast(builder, values[1], index, types.intp), stride)
+        start = builder.gep(builder.bitcast(view.data, cgutils.voidptr_t), [offset])
+        return builder.bitcast(start, context.get_value_type(result))
+
+    return result(array, index), emit
+
+
+@intrinsic
+def take_ticket(_: Any, counter: Any) -> Any:
+    """Add one to counter[0], which all threads share, and give its earlier value."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        view = context.make_array(counter)(context, builder, values[0])
+        return builder.atomic_rmw("add", view.data, ir.IntType(64)(1), "monotonic")
+
+    return types.int64(counter), emit

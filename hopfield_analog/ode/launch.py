@@ -1,0 +1,160 @@
+"""Handing a Batch to the compiled kernel, on several threads."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from threading import Event
+from typing import Any
+
+import numpy as np
+
+from hopfield_analog.model.arrays import Array
+from hopfield_analog.model.inputs import PiecewiseLinear, Sine
+from hopfield_analog.model.network import Network
+from hopfield_analog.ode.batch import Batch
+from hopfield_analog.ode.kernel import layout
+from hopfield_analog.ode.kernel.curves import CURVES
+from hopfield_analog.ode.kernel.layout import Parameters, Results, Settings, Waves
+from hopfield_analog.ode.kernel.loop import advance
+from hopfield_analog.ode.kernel.products import arrange
+from hopfield_analog.ode.kernel.simd import LANES
+
+_STEPS_PER_PERIOD = 8
+# The kernel comes back for progress and Ctrl-C after about this many weights: some hundredths of a second.
+_WORK_BETWEEN_PAUSES = 10**7
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    stop: float  # s
+    rtol: float
+    times: Array  # (P,) s; empty for no samples
+    until_rest: bool
+    """Stop a run that stands still. The kernel cannot tell whether it does so on a saddle."""
+    max_steps: int
+    threads: int
+    dtype: Any
+
+
+def launch(batch: Batch, options: Options, progress: Callable[[int], object] | None = None) -> Results:
+    """Run the kernel alone. `progress` hears, in this thread, how many more runs have ended."""
+    network, count, size = batch.network, len(batch), batch.network.size
+    own_weights = batch.weights is not None
+    synapses, diagonal = arrange(None if own_weights else network.weights, options.dtype)
+    results = _blank_results(count, size, options.times)
+    job = (_settings(batch, options), synapses, _waves(network, options.stop), _parameters(batch, diagonal))
+    tickets = np.zeros(1, np.int64)
+    work = 100 + 30 * size + (size**2 if own_weights else synapses.values.size + synapses.right.size)
+    rounds = max(1, _WORK_BETWEEN_PAUSES // work)
+
+    def new_worker() -> Callable[[], tuple[int, bool]]:
+        space = layout.new_space(size, len(network.inputs), own_weights, options.dtype)
+        return lambda: advance(*job, results, tickets, space, rounds)
+
+    _share([new_worker() for _ in range(max(1, min(options.threads, -(-count // LANES))))], progress)
+    return results
+
+
+def _share(workers: list[Callable[[], tuple[int, bool]]], progress: Callable[[int], object] | None) -> None:
+    """Call each worker, the first in this thread, until it has no work left."""
+    ended, reported, abandoned = [0] * len(workers), 0, Event()
+
+    def report() -> None:
+        nonlocal reported
+        news = sum(ended) - reported
+        reported += news
+        if progress and news:
+            progress(news)
+
+    def work(number: int) -> None:
+        busy = True
+        while busy and not abandoned.is_set():
+            count, busy = workers[number]()
+            ended[number] += count
+            if number == 0:
+                report()
+
+    with ThreadPoolExecutor(len(workers)) as pool:
+        try:
+            others = [pool.submit(work, number) for number in range(1, len(workers))]
+            work(0)
+            for other in others:
+                other.result()
+        finally:
+            abandoned.set()
+    report()
+
+
+def _frozen(values: Any) -> Array:
+    """A contiguous, read-only view: Numba would compile afresh for each other kind of array."""
+    view = np.require(values, float, ["C", "A", "E"]).view()
+    view.flags.writeable = False
+    return view
+
+
+def _blank_results(count: int, size: int, times: Array) -> Results:
+    return Results(
+        voltages=np.empty((count, size)),
+        outputs=np.empty((count, size)),
+        settling_time=np.empty(count),
+        end_time=np.empty(count),
+        status=np.empty(count, np.int8),
+        steps=np.empty(count, np.int64),
+        times=_frozen(times),
+        samples=np.empty((count, len(times), size)),
+    )
+
+
+def _settings(batch: Batch, options: Options) -> Settings:
+    network, amplifier = batch.network, batch.network.amplifier
+    return Settings(
+        size=network.size,
+        curve=CURVES[amplifier.shape.name],
+        middle=float(amplifier.middle),
+        half_range=float(amplifier.half_range),
+        slope_per_gain=float(amplifier.shape.slope_per_gain),
+        has_offset=bool(batch.offset.any()),
+        ramp_time=float(amplifier.ramp.over) if amplifier.ramp else 0.0,
+        ramps_alike=bool(np.ptp(amplifier.ramp_exponent) == 0),
+        stop=options.stop,
+        rtol=options.rtol,
+        first_move=options.rtol**-0.8,
+        longest_step=float(network.shortest_period / _STEPS_PER_PERIOD),
+        rest_from=_last_change(network, options.stop) if options.until_rest else np.inf,
+        max_steps=options.max_steps,
+    )
+
+
+def _last_change(network: Network, stop: float) -> float:
+    """The time from which inputs and gain hold until `stop`."""
+    last = network.amplifier.ramp.over if network.amplifier.ramp else 0.0
+    for wave in (source.wave for source in network.inputs if not source.wave.is_constant):
+        if isinstance(wave, Sine):
+            return np.inf
+        changing = (np.diff(wave.values) != 0) & (wave.times[:-1] < stop)
+        last = max(last, np.max(wave.times[1:][changing], initial=0.0))
+    return float(last)
+
+
+def _waves(network: Network, stop: float) -> Waves:
+    edges = np.concatenate([[0.0], network.corners(stop), [stop]])
+    lines, sines = np.zeros((len(edges) - 1, len(network.inputs), 2)), np.zeros((len(network.inputs), 4))
+    for number, wave in enumerate(source.wave for source in network.inputs):
+        sines[number, 3] = wave.peak
+        if isinstance(wave, PiecewiseLinear):
+            values = wave(edges)
+            lines[:, number, 0], lines[:, number, 1] = values[:-1], np.diff(values) / np.diff(edges)
+        else:
+            sines[number, :3] = wave.amplitude, 2 * np.pi * wave.frequency, np.radians(wave.phase)
+    return Waves(edges, lines, sines)
+
+
+def _parameters(batch: Batch, diagonal: Array | float) -> Parameters:
+    shared = np.zeros((3, batch.network.size))
+    shared[layout.RAMP_EXPONENT] = batch.network.amplifier.ramp_exponent
+    shared[layout.EXTRA_DIAGONAL] = diagonal
+    if batch.weights is None and not batch.atol.all():
+        shared[layout.ROW_SUM] = batch.network.weights.abs_row_sums
+    weights = np.empty((0, 0, 0)) if batch.weights is None else batch.weights
+    by_neuron = (batch.capacitance, batch.conductance, batch.bias, batch.gain, batch.offset, batch.atol)
+    return Parameters(*map(_frozen, (batch.starts, *by_neuron, batch.into, weights, shared)))

@@ -1,0 +1,215 @@
+"""Many runs of one network at once, on the compiled kernel. docs/ensemble.md describes the method."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from hopfield_analog import limits
+from hopfield_analog.errors import EngineError, InputError
+from hopfield_analog.model.arrays import Array, Mask
+from hopfield_analog.model.network import Network
+from hopfield_analog.model.trace import Trace
+from hopfield_analog.ode.batch import Batch, finite_array
+from hopfield_analog.ode.kernel.layout import Results, Status
+from hopfield_analog.ode.launch import Options, launch
+from hopfield_analog.ode.rest import will_stay
+
+__all__ = ["Runs", "Status", "run_many"]
+
+_TIGHTEST_RTOL = {"float64": 1e-14, "float32": 1e-6}
+_BLOCK_VALUES = 2**21
+_RESCUE_POINTS = 501
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """B runs of N neurons. Where `ok` is false, voltages, outputs and samples are NaN."""
+
+    voltages: Array = field(repr=False)  # (B, N) V, at the end
+    outputs: Array = field(repr=False)  # (B, N) V, at the end
+    settling_time: Array = field(repr=False)  # (B,) s, as Trace defines it; NaN if the run did not settle
+    status: NDArray[np.int8]  # (B,) of Status
+    steps: NDArray[np.int64] = field(repr=False)  # (B,) tried by the kernel, refused ones included
+    times: Array = field(repr=False)  # (P,) s; P is 0 unless samples were asked for
+    sampled_voltages: Array = field(repr=False)  # (B, P, N) V
+    _batch: Batch = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self.status)
+
+    @property
+    def ok(self) -> Mask:
+        """(B,) whether the run has a result."""
+        return self.status <= Status.RESCUED
+
+    @cached_property
+    def sampled_outputs(self) -> Array:
+        """(B, P, N) V, worked out when first read."""
+        return _outputs(self._batch, self.sampled_voltages, self.times)
+
+
+def run_many(
+    network: Network,
+    starts: ArrayLike,
+    stop: float,
+    *,
+    rtol: float = 1e-6,
+    atol: ArrayLike | None = None,
+    capacitance: ArrayLike | None = None,
+    conductance: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    gain: ArrayLike | None = None,
+    offset: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    into: ArrayLike | None = None,
+    times: ArrayLike | None = None,
+    until_settled: bool = False,
+    rescue: bool = True,
+    max_steps: int | None = None,
+    threads: int | None = None,
+    dtype: DTypeLike = np.float64,
+    progress: Callable[[int], object] | None = None,
+) -> Runs:
+    """Integrate from each row of `starts` (B, N), from time 0 to `stop`.
+
+    A run's result depends on that run alone, to the last bit: not on the batch, nor on `threads`.
+
+    `capacitance`, `conductance`, `bias`, `gain` and `offset` are (B, N), (B,) or (1, N), `weights` is
+    (B, N, N) and `into` (B, K, N); each replaces the network's own. A gain ramp starts from `gain` and
+    keeps its ratio. `offset` is in volts at the amplifier's input: a = f(n + offset).
+
+    `atol` is one value, (N,) or (B, N); by default `rtol` times each run's `Network.state_scale`.
+    `times` (P,) asks for samples. `until_settled` stops a run at rest on a stable equilibrium.
+    `rescue` lets SciPy redo, far more slowly, a run that is stiff or that the kernel fails on.
+    `progress` is called in this thread with the number of runs that have ended since its last call.
+    """
+    by_neuron = {"capacitance": capacitance, "conductance": conductance, "bias": bias, "gain": gain}
+    batch = Batch.of(network, starts, **by_neuron, offset=offset, weights=weights, into=into, atol=atol)
+    if not 0 < stop < np.inf:
+        raise InputError(f"stop is {stop}; give a time above 0, in seconds")
+    options = Options(
+        stop=float(stop),
+        rtol=_checked_rtol(rtol, np.dtype(dtype)),
+        times=_checked_times(times, stop, batch),
+        until_rest=until_settled,
+        max_steps=_checked_count("max_steps", max_steps, 2**62),
+        threads=_checked_count("threads", threads, _cores()),
+        dtype=np.dtype(dtype),
+    )
+    results = launch(batch, options, progress)
+    if until_settled:
+        _redo_false_rests(batch, options, results)
+    if rescue:
+        for run in np.flatnonzero((results.status == Status.STIFF) | (results.status == Status.FAILED)):
+            _rescue(batch, int(run), options, results)
+    lost = np.flatnonzero(results.status > Status.RESCUED)
+    for values in (results.voltages, results.outputs, results.settling_time, results.samples):
+        values[lost] = np.nan
+    # Only what `sampled_outputs` needs is kept, and as a copy: callers reuse their arrays.
+    sampled = slice(None if len(options.times) else 0)
+    kept = replace(
+        Batch.of(network, batch.starts[:0]),
+        gain=batch.gain[sampled].copy(),
+        offset=batch.offset[sampled].copy(),
+    )
+    return Runs(
+        results.voltages,
+        results.outputs,
+        results.settling_time,
+        results.status,
+        results.steps,
+        options.times,
+        results.samples,
+        kept,
+    )
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _checked_count(name: str, count: int | None, default: int) -> int:
+    if count is not None and not count >= 1:
+        raise InputError(f"{name} is {count}; give 1 or more, or leave it out")
+    return default if count is None else int(count)
+
+
+def _checked_rtol(rtol: float, dtype: np.dtype) -> float:
+    if dtype.name not in _TIGHTEST_RTOL:
+        raise InputError(f"dtype is {dtype}; choose from {', '.join(_TIGHTEST_RTOL)}")
+    if not _TIGHTEST_RTOL[dtype.name] <= rtol < 1:
+        raise InputError(
+            f"rtol is {rtol:g}; in {dtype} give at least {_TIGHTEST_RTOL[dtype.name]:g} and less than 1"
+        )
+    return float(rtol)
+
+
+def _checked_times(given: ArrayLike | None, stop: float, batch: Batch) -> Array:
+    if given is None:
+        return np.empty(0)
+    times = finite_array("times", given)
+    # A last time that passes `stop` by rounding alone is `stop`.
+    if times.ndim != 1 or np.any(np.diff(times, prepend=0.0) < 0) or np.any(times > stop * (1 + 1e-12)):
+        raise InputError(f"times must be a rising list between 0 and the stop time, {stop:g} s")
+    if batch.starts.size * len(times) > limits.TRACE_VALUES:
+        raise InputError(
+            f"{len(batch):,} runs of {batch.network.size:,} neurons at {len(times):,} times are more than "
+            f"{limits.TRACE_VALUES:,} sampled values; ask for fewer times, or for fewer runs in each call"
+        )
+    return np.minimum(times, stop)
+
+
+def _outputs(batch: Batch, voltages: Array, times: Array) -> Array:
+    """(B, P, N) from voltages of that shape."""
+    if not voltages.size:
+        return np.empty_like(voltages)
+    amplifier = batch.network.amplifier
+    return amplifier.output(
+        (voltages + batch.offset[:, None]) * (batch.gain / amplifier.gain)[:, None], times
+    )
+
+
+def _redo_false_rests(batch: Batch, options: Options, results: Results) -> None:
+    """Run to the stop time whatever stood still without being stable."""
+    resting, size = np.flatnonzero(results.status == Status.SETTLED), batch.network.size
+    values_per_run = size * (1 + len(options.times) + (0 if batch.weights is None else size))
+    length = max(16, _BLOCK_VALUES // values_per_run)
+    for first in range(0, len(resting), length):
+        block = resting[first : first + length]
+        doubtful = block[~will_stay(batch.take(block), results.voltages[block], options)]
+        if len(doubtful):
+            redone = launch(batch.take(doubtful), replace(options, until_rest=False))
+            for name in set(Results._fields) - {"times"}:
+                getattr(results, name)[doubtful] = getattr(redone, name)
+
+
+def _rescue(batch: Batch, run: int, options: Options, results: Results) -> None:
+    from hopfield_analog.ode.single import integrate
+
+    network, offset = batch.single(run)
+    start, atol = batch.starts[run] + offset, batch.atol[min(run, len(batch.atol) - 1)]
+    # A stiff run may settle in a tiny share of its length, which an even grid would not resolve.
+    grids = [np.linspace(0, 1, _RESCUE_POINTS), np.geomspace(1e-12, 1, 2 * _RESCUE_POINTS)]
+    times = np.union1d(options.stop * np.concatenate(grids), options.times)
+    # At the same tolerance SciPy's implicit methods are less exact than the kernel.
+    rtol = max(options.rtol / 10, 1e-13)
+    try:
+        with np.errstate(all="ignore"):
+            atol = (
+                np.broadcast_to(atol, network.size)
+                if atol.all()
+                else rtol * network.state_scale(start, options.stop)
+            )
+            shifted = integrate(network, start, times, rtol, atol)
+    except (EngineError, ValueError):  # SciPy's answer to an overflow
+        results.status[run] = Status.FAILED
+        return
+    trace = Trace.of("ode", network, times, shifted - offset, network.amplifier.output(shifted, times))
+    results.voltages[run], results.outputs[run] = trace.voltages[-1], trace.outputs[-1]
+    results.samples[run] = trace.voltages[np.searchsorted(times, options.times)]
+    results.settling_time[run] = np.nan if trace.settling_time is None else trace.settling_time
+    results.status[run] = Status.RESCUED
