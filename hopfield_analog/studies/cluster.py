@@ -1,0 +1,53 @@
+"""Joining a Dask cluster, with a message for each way in which that fails."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import Any
+
+from hopfield_analog.errors import EngineError, InputError, quoted
+
+_PACKAGE = "hopfield-analog"
+_PATIENCE = 30.0  # s
+
+
+@contextmanager
+def connect(address: str, timeout: float = _PATIENCE) -> Iterator[Any]:
+    """A client of the scheduler at `address`, once it has a worker and all run this version."""
+    try:
+        from distributed import Client
+        from distributed.comm.addressing import get_address_host_port
+    except ImportError:
+        raise EngineError(f"Dask is not installed; `pip install '{_PACKAGE}[cluster]'` adds it") from None
+    try:
+        is_address = all(get_address_host_port(address))
+    except (ValueError, NotImplementedError):
+        is_address = False
+    if not is_address:
+        raise InputError(
+            f"{quoted(address)} is not a scheduler's address; "
+            "give the one that `dask scheduler` prints, as tcp://HOST:8786"
+        )
+    try:
+        client = Client(address, timeout=timeout, set_as_default=False)
+    except (OSError, TypeError) as error:  # a TypeError is Dask's word for TLS without certificates
+        raise EngineError(
+            f"no Dask scheduler answers at {quoted(address)} ({error}); check the address, and that it runs"
+        ) from None
+    with client:
+        _check_cluster(client, timeout)
+        yield client
+
+
+def _check_cluster(client: Any, timeout: float) -> None:
+    try:
+        client.wait_for_workers(1, timeout=timeout)
+    except TimeoutError:
+        raise EngineError(
+            f"the Dask scheduler has no workers; start some with `dask worker {client.scheduler.address}`"
+        ) from None
+    wanted = version(_PACKAGE)
+    for worker, found in client.run(version, _PACKAGE, on_error="return").items():
+        if found != wanted:
+            has = f"version {found}" if isinstance(found, str) else "no copy"
+            raise EngineError(f"the worker {worker} has {has} of {_PACKAGE}; install {wanted} there")

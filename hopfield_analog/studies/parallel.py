@@ -1,0 +1,137 @@
+"""Independent tasks: in this thread, on this machine's cores, or on an executor or a Dask cluster."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor, wait
+from contextlib import closing
+from functools import partial
+from operator import length_hint
+from typing import Any, Protocol, TypeVar
+
+from hopfield_analog.errors import EngineError, InputError, quoted
+from hopfield_analog.spice.process import stop_all
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+Progress = Callable[[int, int], object]
+"""Hears (done, total)."""
+
+# Enough that one slow task at the head of the queue seldom idles the other workers.
+_TASKS_PER_WORKER = 4
+_POLL = 0.02  # s
+
+
+class Executor(Protocol):
+    """A `concurrent.futures.Executor` or a `distributed.Client`."""
+
+    def submit(self, function: Callable[[], Any], /) -> Any: ...
+
+
+def map_tasks(
+    function: Callable[[Task], Outcome],
+    tasks: Iterable[Task],
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    *,
+    threaded: bool = False,
+) -> list[Outcome]:
+    """`function` of each task, in the tasks' order. `progress` counts tasks, in this thread.
+
+    Only a few tasks for each worker are drawn from `tasks` at a time. To reach another process,
+    `function` must be a module's own function or a `partial` of one. It may run twice if a worker dies.
+
+    Without an executor the tasks run in this thread, which suits the kernel: it uses every core itself.
+    `threaded` gives them a thread on each core instead, which suits ngspice.
+    """
+    total = length_hint(tasks)
+    outcomes = []
+    with closing(stream_tasks(function, tasks, executor, threaded=threaded)) as stream:
+        for outcome in stream:
+            outcomes.append(outcome)
+            if progress:
+                progress(len(outcomes), max(total, len(outcomes)))
+    return outcomes
+
+
+def stream_tasks(
+    function: Callable[[Task], Outcome],
+    tasks: Iterable[Task],
+    executor: Executor | None = None,
+    *,
+    threaded: bool = False,
+) -> Generator[Outcome, None, None]:
+    """As `map_tasks`, but each result is handed on and not kept. Closing the stream abandons the rest."""
+    if executor is not None:
+        yield from _stream(function, tasks, executor)
+    elif threaded:
+        with ThreadPoolExecutor(cores()) as pool:
+            yield from _stream(function, tasks, pool)
+    else:
+        yield from map(function, tasks)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def workers_of(executor: Any) -> int:
+    """How many tasks the executor runs at once."""
+    if not hasattr(executor, "submit"):
+        raise InputError(
+            f"{quoted(executor)} is not an executor; give one from concurrent.futures, or a Dask Client"
+        )
+    if _is_dask(executor):
+        return max(1, sum(executor.nthreads().values()))
+    return getattr(executor, "_max_workers", None) or cores()
+
+
+def _is_dask(executor: Any) -> bool:
+    return hasattr(executor, "nthreads") and hasattr(executor, "scheduler")
+
+
+def _stream(
+    function: Callable[[Task], Outcome], tasks: Iterable[Task], executor: Any
+) -> Generator[Outcome, None, None]:
+    window = _TASKS_PER_WORKER * max(workers_of(executor), cores())
+    # Dask would otherwise hash each task, and take two equal ones for one.
+    options = {"pure": False} if _is_dask(executor) else {}
+    pending: deque[Any] = deque()
+    try:
+        for task in tasks:
+            # Inside a partial, Dask does not search the task for its own keys and collections.
+            pending.append(executor.submit(partial(function, task), **options))
+            if len(pending) >= window:
+                yield _oldest(pending)
+        while pending:
+            yield _oldest(pending)
+    except BrokenExecutor as error:
+        raise EngineError(f"a worker process died ({error}); it may have run out of memory") from None
+    finally:
+        _abandon(pending, executor)
+
+
+def _oldest(pending: deque[Any]) -> Any:
+    try:
+        outcome = pending[0].result()
+    except CancelledError as error:
+        raise EngineError(f"the executor gave up a task ({error}); check that it is still running") from None
+    except Exception as error:
+        if type(error).__name__ != "KilledWorker":  # by name, as Dask is optional
+            raise
+        raise EngineError(
+            "every worker that took one of the tasks died; give the workers more memory, and see their logs"
+        ) from None
+    pending.popleft()
+    return outcome
+
+
+def _abandon(pending: deque[Any], executor: Any) -> None:
+    for future in pending:
+        future.cancel()
+    if isinstance(executor, ThreadPoolExecutor):
+        # A running thread may be just about to start an ngspice, so once is not enough.
+        while running := [future for future in pending if not future.done()]:
+            stop_all()
+            wait(running, _POLL)
