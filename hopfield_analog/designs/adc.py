@@ -1,0 +1,94 @@
+"""An A/D converter: neuron i is the bit of weight 2^(i-1), and subtracts that weight from the others."""
+
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+
+from hopfield_analog.designs.base import Stage, Trials
+from hopfield_analog.designs.problem import Answers, Problem
+from hopfield_analog.files.fields import Count, Number
+from hopfield_analog.model.arrays import Array, Indices, Mask
+from hopfield_analog.model.network import Network
+from hopfield_analog.model.weights import DenseWeights
+from hopfield_analog.results import Summary
+
+MOST_BITS = 12
+# The lowest amplifier's argument for one step of input. A bit is undecided within a few times its inverse.
+_STEEPNESS = {"triangular": 1e4, "symmetric": 20.0}
+# In steps. It keeps an input of exactly k + 1/2 out of that undecided band, so that halves round up.
+_TIE_BREAK = 6e-4
+_CODES_ALWAYS_TRIED = 256
+
+
+class AdcDesign(Problem):
+    """The whole number nearest to `input`, in binary."""
+
+    objective_name: ClassVar[str] = "error (steps)"
+    default_shape: ClassVar[str] = "logistic"
+    default_range: ClassVar[tuple[float, float]] = (0.0, 1.0)
+
+    type: Literal["adc"]
+    bits: Annotated[int, Count(1, MOST_BITS)] = 4
+    input: Annotated[float, Number()]
+    variant: Literal["triangular", "symmetric"] = "triangular"
+
+    @property
+    def _places(self) -> Indices:
+        return 2 ** np.arange(self.bits)
+
+    @property
+    def _step(self) -> Array:
+        """(N,) what one step of input adds to each node, as a share of the amplifier's swing."""
+        rows = self._places / self._places[-1] if self.variant == "symmetric" else np.ones(self.bits)
+        return rows / 2**self.bits
+
+    def network(self, stage: Stage) -> Network:
+        places, swing = self._places, stage.high - stage.low
+        if self.variant == "symmetric":
+            links, thresholds = 1 - np.eye(self.bits), places / 2
+        else:
+            links, thresholds = 1 - np.tri(self.bits), places - 0.5 - _TIE_BREAK
+        weights = DenseWeights(-np.outer(self._step, places) * links + 0.0)
+        slope = _STEEPNESS[self.variant] / (2 * self._step[0])
+        return Network(
+            capacitance=np.full(self.bits, self.tau),
+            conductance=np.ones(self.bits),
+            weights=weights,
+            bias=swing * self._step * (self.input - thresholds) - stage.low * weights.matrix.sum(axis=1),
+            amplifier=stage.amplifier(self.bits, slope / stage.shape.slope_per_gain),
+            normalised=True,
+        )
+
+    def stop(self, network: Network) -> float:
+        # The bits settle one after another, from the highest.
+        return (16 + 2 * self.bits) * self.tau
+
+    def starts(self, network: Network, random: np.random.Generator, count: int) -> Array:
+        return np.zeros((count, self.bits))
+
+    def decode(self, high: Mask) -> Answers:
+        return Answers(high.astype(np.intp), np.abs(high @ self._places - self.input))
+
+    def answer(self, network: Network, outputs: Array) -> Summary:
+        code = int((outputs > network.amplifier.middle) @ self._places)
+        nearest = int(np.clip(np.floor(self.input + 0.5), 0, 2**self.bits - 1))
+        correct = abs(code - self.input) <= abs(nearest - self.input)
+        return {"code": code, "nearest_code": nearest, "correct": correct}
+
+    def trials(self, network: Network, random: np.random.Generator, count: int) -> Trials:
+        codes = self._codes_to_try(random, count)
+        step = 2 * network.amplifier.half_range * self._step
+        return Trials(
+            description=f"the right code for each of {len(codes)} whole-step inputs, from reset",
+            starts=self.starts(network, random, len(codes)),
+            passes=lambda outputs: (outputs > network.amplifier.middle) @ self._places == codes,
+            bias=network.bias + np.outer(codes - self.input, step),
+        )
+
+    def _codes_to_try(self, random: np.random.Generator, count: int) -> Indices:
+        """Every code or, of too many, those on both sides of each major carry and some at random."""
+        levels = 2**self.bits
+        if levels <= max(count, _CODES_ALWAYS_TRIED):
+            return np.arange(levels)
+        carries = np.concatenate([self._places, self._places - 1])
+        return np.unique(np.concatenate([carries, levels - 1 - carries, random.integers(levels, size=count)]))

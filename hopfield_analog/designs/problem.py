@@ -1,0 +1,52 @@
+"""What the designs that solve a problem share: reading outputs as answers, and judging them."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+import numpy as np
+
+from hopfield_analog.designs.base import Design
+from hopfield_analog.files.fields import Number
+from hopfield_analog.model.arrays import Array, Indices, Mask
+from hopfield_analog.model.network import Network
+from hopfield_analog.results import Summary
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """What B runs ended on."""
+
+    solutions: Indices  # (B, M) meaningless where not feasible
+    objectives: Array  # (B,) in the problem's own unit; NaN where not feasible
+
+    @property
+    def feasible(self) -> Mask:
+        return ~np.isnan(self.objectives)
+
+
+class Problem(Design):
+    """A design whose final outputs are an answer with a cost."""
+
+    objective_name: ClassVar[str]
+    maximises: ClassVar[bool] = False
+
+    tau: Annotated[float, Number("s", "positive")] = 1e-3
+
+    @abstractmethod
+    def decode(self, high: Mask) -> Answers:
+        """From which outputs (B, N) are in the upper half of their range. It reads; it never searches."""
+
+    def read(self, network: Network, outputs: Array) -> Answers:
+        """From final outputs (B, N). A run that failed, and so holds NaN, is not feasible."""
+        answers = self.decode(outputs > network.amplifier.middle)
+        return Answers(answers.solutions, np.where(np.isnan(outputs).any(axis=1), np.nan, answers.objectives))
+
+    def answer(self, network: Network, outputs: Array) -> Summary:
+        answers = self.read(network, outputs[None])
+        feasible = bool(answers.feasible[0])
+        return {
+            "objective": float(answers.objectives[0]),
+            "feasible": feasible,
+            "solution": answers.solutions[0] if feasible else None,
+        }

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+import hopfield_analog as ha
+
+FINE_INPUTS = np.arange(160) / 10 - 0.45
+
+
+def adc(value, sections=None, **keys):
+    return ha.load({"network": {"type": "adc", "input": value, **keys}, **(sections or {})})
+
+
+def convert(spec, engine="ode"):
+    return spec.design.answer(spec.network, ha.simulate(spec, engine, rtol=1e-4).outputs[-1])
+
+
+@pytest.mark.parametrize("engine", ["ode", "spice"])
+def test_every_fine_input_gives_the_nearest_code(engine):
+    assert [convert(adc(x), engine)["code"] for x in FINE_INPUTS] == [round(x) for x in FINE_INPUTS]
+
+
+@pytest.mark.parametrize("engine", ["ode", "spice"])
+@pytest.mark.parametrize("value", [0.45, 63.55, 127.49, 127.51, 170.3, 254.55])
+def test_eight_bits_are_right_at_the_major_carries(engine, value):
+    assert convert(adc(value, bits=8), engine)["code"] == round(value)
+
+
+def test_halves_round_up_and_inputs_out_of_range_clip():
+    assert [convert(adc(x))["code"] for x in (-3, 0.5, 3.5, 7.5, 40)] == [0, 1, 4, 8, 15]
+
+
+def test_the_start_does_not_matter():
+    starts = ({"initial": {"random": 1}, "seed": seed} for seed in range(5))
+    assert {convert(adc(7.45, start))["code"] for start in starts} == {7}
+
+
+@pytest.mark.parametrize("amplifier", [{"range": [0, 5]}, {"shape": "tanh", "range": [-2, 2]}])
+def test_another_amplifier_gives_the_same_codes(amplifier):
+    assert [convert(adc(x, {"amplifier": amplifier}))["code"] for x in (2.4, 7.6, 12.6)] == [2, 8, 13]
+
+
+def test_tank_and_hopfields_circuit_gets_144_of_the_fine_inputs():
+    assert adc(0, variant="symmetric").network.weights.is_symmetric
+    answers = [convert(adc(x, variant="symmetric")) for x in FINE_INPUTS]
+    right = [answer["code"] == round(x) for answer, x in zip(answers, FINE_INPUTS, strict=True)]
+    assert sum(right) == 144
+    assert [answer["correct"] for answer in answers] == right
+
+
+def test_tank_and_hopfields_circuit_sticks_at_7_without_a_reset():
+    assert convert(adc(9, {"initial": {"outputs": [1, 1, 1, 0]}}, variant="symmetric"))["code"] == 7
+
+
+@pytest.mark.parametrize("variant", ["triangular", "symmetric"])
+def test_the_trials_are_the_sixteen_codes(variant):
+    spec = adc(3.2, variant=variant)
+    trials = spec.design.trials(spec.network, np.random.default_rng(0), 5)
+    biases = [adc(code, variant=variant).network.bias for code in range(16)]
+    np.testing.assert_allclose(trials.bias, biases, atol=1e-12)
+    outputs = ((np.arange(16)[:, None] >> np.arange(4)) & 1).astype(float)
+    assert trials.passes(outputs).all()
+    assert not trials.passes(outputs[::-1]).any()
