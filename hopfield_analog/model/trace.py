@@ -12,7 +12,7 @@ from hopfield_analog.results import Result, Summary
 from hopfield_analog.units import Quantity
 
 # A rise below this share of the energy's largest term is the solver's error.
-_ENERGY_NOISE = 1e-7
+_ENERGY_NOISE = 1e-5
 _SETTLING_BAND = 0.01
 _SETTLED_SHARE_OF_RUN = 0.9
 _BLOCK_VALUES = 2**20

@@ -33,7 +33,10 @@ def plan_analysis(circuit: Circuit, network: Network, start: Array, stop: float,
         "chgtol": float(np.min(volts * circuit.capacitance)) / 1000,
     }
     slowest = float(np.max(network.time_constants))
-    longest_step = min(stop / 100, max(slowest / 10, stop / 1e4), network.shortest_period / 50)
+    fastest = 1 / max(network.fastest_rate, 1 / stop)
+    # ngspice gives up below 1e-11 of its longest step, so a stiff run must keep that one short.
+    wanted = max(min(slowest / 10, 1e6 * fastest), stop / 2e4)
+    longest_step = min(wanted, stop / 100, network.shortest_period / 50)
     # ngspice takes its first step, a fraction of this, without checking its error.
-    first_step = min(longest_step, 1e-2 / max(network.fastest_rate, 1 / stop))
+    first_step = min(longest_step, fastest / 100)
     return Analysis(options, first_step, stop, longest_step)

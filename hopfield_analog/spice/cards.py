@@ -31,7 +31,8 @@ def blocks(circuit: Circuit, stop: float) -> Iterator[Block]:
         label = f"Input {number} {comment_text(source.name)}".strip()
         yield Block(label, _input_cards(circuit, number, source, stop))
     first_synapse = np.searchsorted(circuit.synapses.target, np.arange(circuit.size + 1))
-    loading = node_conductance(circuit, stop)
+    # Sized for the fastest node's steps, at which a slow node's capacitor conducts the most.
+    loading = circuit.capacitance * np.max(node_conductance(circuit, stop) / circuit.capacitance)
     for i in range(circuit.size):
         synapses = _synapse_cards(circuit, i, slice(first_synapse[i], first_synapse[i + 1]))
         cards = [*_node_cards(circuit, i, loading[i]), *synapses, *_amplifier_cards(circuit, i)]
