@@ -55,7 +55,7 @@ def parse_value(value: object, unit: str = "", infinite: bool = False) -> float:
     if isinstance(value, str):
         number = _parse_text(value, unit)
     elif isinstance(value, Real) and not isinstance(value, bool):
-        number = float(value)
+        number = float(value) if not isinstance(value, int) or value.bit_length() < 1000 else 1e300
     else:
         raise InputError(f"{'nothing' if value is None else quoted(value)} is not a number; {_remedy(unit)}")
     if math.isnan(number) or (math.isinf(number) and not infinite):

@@ -215,7 +215,8 @@ def _preamble(texts: Sequence[str], delimiter: str | None) -> list[list[str]]:
         above.append(row)
     headers = [i for i, row in enumerate(above) if len(row) >= width and _is_header(row)]
     if headers:
-        return above[: headers[-1] + 1]
+        end = headers[-1] + 1
+        return above[: end + (end < len(above) and _is_units(above[end]))]
     # No header: a full row that holds numbers is data, even if its first cell is a label or a typo.
     data = (i for i, row in enumerate(above) if len(row) >= width and any(map(_is_number, row)))
     return above[: next(data, len(above))]
@@ -228,12 +229,15 @@ def _is_header(row: list[str]) -> bool:
     return is_numbered or not (any(map(_is_number, row)) or all(cell.lower() in _GAPS for cell in row))
 
 
+def _is_units(row: list[str]) -> bool:
+    return all(split_unit(cell) or cell[:1] in "([" for cell in row)
+
+
 def _header(preamble: list[list[str]], width: int) -> tuple[list[str], list[str]]:
     """The names, and the row of units if one stands under them."""
     if not preamble or len(preamble[-1]) < min(width, 2):
         return [], []
     last = preamble[-1]
-    is_units = all(split_unit(cell.strip("()[]")) or cell[:1] in "([" for cell in last)
-    if is_units and len(preamble) > 1 and len(preamble[-2]) >= width:
+    if _is_units(last) and len(preamble) > 1 and len(preamble[-2]) >= width:
         return preamble[-2], last
     return last, []

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from hopfield_analog import InputError
+from hopfield_analog.files.tables import read_table
+
+SAVED = {
+    "clean": "0,1.5\n-2.25,0\n",
+    "crlf and bom": "\ufeff0,1.5\r\n-2.25,0\r\n",
+    "old mac": "0,1.5\r-2.25,0",
+    "decimal commas": "0;1,5\n-2,25;0\n",
+    "quoted decimal commas": '"0","1,5"\n"-2,25","0"\n',
+    "tabs": "0\t1,5\n-2,25\t0\n",
+    "spaces": "  0     1.5\n-2.25  0\n",
+    "blank rows": "\n0,1.5\n,\n\n-2.25,0\n,\n",
+    "header": "N1,N2\n0,1.5\n-2.25,0\n",
+    "title and header": "Weights of run 7\n\nn1;n2\n0;1,5\n-2,25;0\n",
+    "excel's separator line": "sep=;\n0;1,5\n-2,25;0\n",
+    "trailing separators": "0,1.5,\n-2.25,0,\n",
+    "row labels": "to,n1,n2\nn1,0,1.5\nn2,-2.25,0\n",
+    "pandas": ",0,1\n0,0,1.5\n1,-2.25,0\n",
+    "numpy's comment": "# W\n0.0E0 1.5E0\n-2.25E0 0\n",
+    "prefixes and a minus sign": "0, 1500m\n−2.25, 0\n",
+}
+
+
+@pytest.fixture
+def table(tmp_path):
+    def read(text):
+        (tmp_path / "t.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return read_table(tmp_path / "t.csv")
+
+    return read
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_matrix_as_people_save_it(table, form):
+    assert_array_equal(table(SAVED[form]).matrix(), [[0, 1.5], [-2.25, 0]])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no rows of numbers"),
+        ("a,b\n", "no rows of numbers"),
+        ("1,2\n3\n", "t.csv:2: column 2: the cell is empty"),
+        ("1,2\n\n3,x\n", "t.csv:3: column 2: 'x' is not a number"),
+        ("O,2\n3,4\n", "t.csv:1: column 1: 'O' is not a number"),
+        ("1,2\n3,NaN\n", "t.csv:2: column 2: 'NaN' is not a finite"),
+        ("1.5;2,5\n3;4\n", "t.csv:1: column 2: '2,5' is ambiguous"),
+        ("1,234\t2\n3\t4\n", "'1,234' is ambiguous"),
+        ("a,b\n1,2\n3,4,5\n6,7\n", "t.csv:3: 3 values under 2 headings"),
+        ("1,2\n3,4\n".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_doubtful_table_is_refused_with_its_place(table, text, message):
+    with pytest.raises(InputError, match=message):
+        table(text).matrix()
+
+
+def test_columns_are_found_by_name_and_scaled_by_their_unit(table):
+    data = table("Model,DS1054\nInterval,1e-3\nTime,CH1,Note\n(ms),(mV),\n0,5,start\n2,,\n4,7,end\n")
+    assert_array_equal(data.column(data.find("time"), "s"), [0, 2e-3, 4e-3])
+    assert_array_equal(data.column(data.find("CH1"), "V", gaps=True), [5e-3, np.nan, 7e-3])
+    with pytest.raises(InputError, match="did you mean 'CH1'"):
+        data.find("ch2")
