@@ -22,7 +22,7 @@ from hopfield_analog.files.tables import read_table
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.randomness import random_stream
 
-MOST_PATTERNS = 10_000
+MOST_PATTERNS = 5_000
 MOST_BITS = 100_000_000  # patterns x neurons
 
 _FILE_NAME = re.compile(r"[^\n]+\.[A-Za-z]{3,4}(?<![xX]{3})")

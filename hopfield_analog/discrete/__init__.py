@@ -1,0 +1,1 @@
+"""The sign-threshold model: s <- sign(W s + b)."""

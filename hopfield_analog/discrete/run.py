@@ -1,0 +1,80 @@
+"""One run of the discrete model as a Trace."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from hopfield_analog.discrete.model import DiscreteModel, Update, update_order
+from hopfield_analog.model.arrays import Array
+from hopfield_analog.model.network import Network
+from hopfield_analog.model.randomness import random_stream
+from hopfield_analog.model.trace import Trace
+from hopfield_analog.results import Summary
+
+_ENERGY_ROUNDING = 1e-11
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DiscreteTrace(Trace):
+    """`time` counts sweeps, and `voltages` are the fields W a + b. The last state repeats an earlier one."""
+
+    update: Update
+    period: int | None
+    """In sweeps: 1 at a fixed point, and None if no state came back within the limit."""
+
+    time_unit: ClassVar[str] = ""
+
+    @property
+    def ending(self) -> str:
+        return "unsettled" if self.period is None else "fixed point" if self.period == 1 else "cycle"
+
+    @property
+    def sweeps(self) -> int:
+        """How many it took to reach the fixed point or the cycle."""
+        return len(self.time) - 1 - (self.period or 0)
+
+    @property
+    def settling_time(self) -> float | None:
+        return float(self.sweeps) if self.period == 1 else None
+
+    def summary(self) -> Summary:
+        in_seconds = ("stop", "settling_time")
+        common = {key: value for key, value in super().summary().items() if key not in in_seconds}
+        own = {"update": self.update, "ending": self.ending, "sweeps": self.sweeps, "period": self.period}
+        return {"engine": self.engine} | own | common
+
+
+def run(network: Network, start: Array, update: Update = "asynchronous", seed: int = 0) -> DiscreteTrace:
+    """From the signs of the node voltages `start` to a fixed point or a cycle."""
+    model = DiscreteModel(network)
+    path = model.settle(start, update_order(update, random_stream(seed, "order"), network.size))
+    outputs, fields = np.array(path.outputs), np.array(path.fields)
+    voltages = fields / np.where(network.conductance > 0, network.conductance, 1.0)
+    rows = network.weights.symmetrizer
+    # -a'Ta/2 - I'a, with rows weighted as in the analog energy.
+    terms = -0.5 * outputs * (fields + model.bias) * (1.0 if rows is None else rows)
+    energy = terms.sum(axis=1)
+    return DiscreteTrace(
+        engine="discrete",
+        time=np.arange(len(outputs), dtype=float),
+        voltages=voltages,
+        outputs=outputs,
+        energy=energy,
+        readout=network.readout(voltages, outputs) if network.readout else np.empty((len(outputs), 0)),
+        energy_fell=bool(np.max(np.diff(energy)) <= _ENERGY_ROUNDING * np.abs(terms).sum(axis=1).max()),
+        reasons_energy_may_rise=_reasons_energy_may_rise(model, update),
+        network=network,
+        update=update,
+        period=path.period,
+    )
+
+
+def _reasons_energy_may_rise(model: DiscreteModel, update: Update) -> tuple[str, ...]:
+    weights = model.network.weights
+    failures = {
+        "the weights are not symmetric": weights.symmetrizer is None,
+        "the neurons are updated together": update == "synchronous",
+        "a neuron inhibits itself": bool(np.any(weights.diagonal() < -model.ties)),
+    }
+    return tuple(reason for reason, fails in failures.items() if fails)
