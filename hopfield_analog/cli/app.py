@@ -1,5 +1,6 @@
 """The command line's entry point. Nothing heavy is imported until a command runs."""
 
+import io
 import os
 import signal
 import sys
@@ -53,6 +54,8 @@ def _options(
 
 def main() -> None:
     os.environ["MPLBACKEND"] = "agg"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal without µ or Ω
     # Exiting by exception lets ngspice be stopped and temporary files be removed.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:

@@ -29,6 +29,7 @@ class Context:
 
     folder: Path = Path()
     current_unit: str = "V"
+    seed: int = 0
     files: list[Path] = field(default_factory=list)
 
     def locate(self, name: str | Path) -> Path:
@@ -145,9 +146,8 @@ class SquareWeights(Matrix):
         is_sparse = hasattr(given, "tocsr")
         matrix = given if is_sparse else super().read(given, context)
         if matrix.shape[0] != matrix.shape[-1] or matrix.shape[0] == 0:
-            raise InputError(
-                f"this is {_dimensions(matrix)}; give a square matrix, one row and one column for each neuron"
-            )
+            remedy = "give a square matrix, with a row and a column for each neuron and no header of numbers"
+            raise InputError(f"this is {_dimensions(matrix)}; {remedy}")
         if not is_sparse:
             return DenseWeights(matrix)
         from scipy.sparse import csr_array

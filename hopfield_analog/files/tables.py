@@ -81,9 +81,15 @@ class Table:
         return values
 
     def matrix(self, unit: str = "") -> Array:
-        """Every column of numbers. A first column of row labels is left out."""
+        """Every column of numbers."""
+        return np.column_stack([self.column(index, unit) for index in self.data_columns()])
+
+    def data_columns(self) -> list[int]:
+        """The columns' indices, without empty ones and without a first column of row labels."""
         columns = range(int(self._has_row_labels()), self.width)
-        return np.column_stack([self.column(index, unit) for index in columns])
+        if self._numbers is not None:
+            return list(columns)
+        return [i for i in columns if any(row[i] for row in self.rows if i < len(row))]
 
     def where(self, row: int, index: int) -> str:
         name = f" ({quoted(self.names[index])})" if index < len(self.names) and self.names[index] else ""
@@ -108,7 +114,7 @@ class Table:
             )
 
     def _has_row_labels(self) -> bool:
-        if self.names and not self.names[0]:
+        if self.width > 1 and self.names and not self.names[0]:
             return True
         if self._numbers is not None or self.width == 1:
             return False
@@ -143,9 +149,10 @@ class Table:
 
 def read_table(path: Path) -> Table:
     """Read a table, finding its separator, its header and where its numbers start."""
+    every_line = read_text(path).split("\n")
     numbered = [
         (number, text)
-        for number, text in enumerate(read_text(path).split("\n"), start=1)
+        for number, text in enumerate(every_line, start=1)
         if text.strip(' \t,;"\x1a\xa0') and not text.lower().startswith("sep=") and not _is_comment(text)
     ]
     texts = [text for _, text in numbered]
@@ -157,7 +164,13 @@ def read_table(path: Path) -> Table:
     if len(preamble) == len(texts):
         raise InputError(f"{path}: there are no rows of numbers; save the table as CSV")
     body = slice(len(preamble), None)
-    names, unit_row = _header(preamble, len(_split(texts[body][0], delimiter)))
+    first_line, first_text = numbered[body.start]
+    width = len(_split(first_text, delimiter))
+    names, unit_row = _header(preamble, width)
+    if not names and first_line > 1 and _is_comment(above := every_line[first_line - 2]):
+        # NumPy writes its header as a comment.
+        commented = _split(above.lstrip("# "), delimiter)
+        names = commented if len(commented) == width else []
     return Table(path, delimiter, preamble, names, unit_row, texts[body], [n for n, _ in numbered[body]])
 
 
@@ -230,7 +243,7 @@ def _is_header(row: list[str]) -> bool:
 
 
 def _is_units(row: list[str]) -> bool:
-    return all(split_unit(cell) or cell[:1] in "([" for cell in row)
+    return all(split_unit(cell) or cell[:1] in "([" or cell == "-" for cell in row)
 
 
 def _header(preamble: list[list[str]], width: int) -> tuple[list[str], list[str]]:

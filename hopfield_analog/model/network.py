@@ -63,7 +63,7 @@ class Network:
     @cached_property
     def fastest_rate(self) -> float:
         """A bound on the Jacobian's eigenvalues, in 1/s."""
-        feedback = self.weights.abs_row_sums * np.max(self.amplifier.largest_slope)
+        feedback = self.weights.abs_row_bounds * np.max(self.amplifier.largest_slope)
         return float(np.max((self.conductance + feedback) / self.capacitance))
 
     @property
@@ -93,7 +93,7 @@ class Network:
     def reach(self, start: Array, stop: float) -> Array:
         """(N,) a bound on abs(n) over the run, in volts."""
         rail = max(abs(self.amplifier.low), abs(self.amplifier.high))
-        drive = self.weights.abs_row_sums * rail + np.abs(self.bias)
+        drive = self.weights.abs_row_bounds * rail + np.abs(self.bias)
         for source in self.inputs:
             drive = drive + np.abs(source.into) * source.wave.peak
         return np.abs(start) + drive * np.minimum(self.time_constants, stop) / self.capacitance

@@ -47,6 +47,11 @@ class Weights(ABC):
     def stored_entries(self) -> int:
         """How many entries of T may be non-zero."""
 
+    @property
+    def abs_row_bounds(self) -> Array:
+        """At least `abs_row_sums`, in a time that grows no faster than the product's."""
+        return self.abs_row_sums
+
     def entries(self) -> tuple[Indices, Indices, Array]:
         """Rows, columns and values of the non-zero entries, row by row."""
         matrix = self.dense()
@@ -57,7 +62,7 @@ class Weights(ABC):
         """Whether diag(rows) T is symmetric, tested on random vectors so that T is never formed."""
         probes = np.random.default_rng(0).uniform(-1, 1, (4, self.size))
         mismatch = rows * self.product(probes) - self.transposed().product(rows * probes)
-        size = np.maximum(rows * self.abs_row_sums, 1e-3 * np.max(rows * self.abs_row_sums))
+        size = np.maximum(rows * self.abs_row_bounds, 1e-3 * np.max(rows * self.abs_row_bounds))
         return bool(np.all(np.abs(mismatch) <= SYMMETRY_TOLERANCE * size))
 
     @cached_property
@@ -194,6 +199,14 @@ class FactoredWeights(Weights):
         block = max(1, _BLOCK_ENTRIES // self.size)
         starts = range(0, self.size, block)
         return np.concatenate([np.abs(self._rows(first, first + block)).sum(axis=1) for first in starts])
+
+    @cached_property
+    def abs_row_bounds(self) -> Array:
+        if self.stored_entries <= _BLOCK_ENTRIES // 8:
+            return self.abs_row_sums
+        # Cauchy-Schwarz: about a quarter over the sum for random patterns, whatever the rank.
+        squares = np.einsum("ir,ir->i", self.left @ (self.right @ self.right.T), self.left)
+        return np.sqrt(self.size * np.maximum(squares, 0.0)) + np.abs(self.extra_diagonal)
 
     @property
     def stored_entries(self) -> int:

@@ -145,6 +145,8 @@ class _Builder:
         remedy = "check the indentation, colons and brackets, and put text that holds a colon in quotes"
         if b"\t" in text:
             remedy = "indent with spaces, not tabs"
+        elif "\xa0".encode() in self._source:
+            remedy = "the file has no-break spaces, as text copied from a page does; retype them"
         elif opened != line and "flow" in (error.context or ""):
             remedy = f"close the bracket opened on line {opened + 1}"
         return InputError(f"{self._origin}:{line + 1}: this is not valid YAML ({error.problem}); {remedy}")

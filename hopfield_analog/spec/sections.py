@@ -118,6 +118,7 @@ def _read_design(given: Any, info: ValidationInfo) -> Design:
     assert info.context is not None
     design = design_class(type_of(given, list(DESIGNS)))
     info.context.current_unit = design.current_unit
+    info.context.seed = (info.data or {}).get("seed", 0)
     return design.model_validate(given, context=info.context)
 
 
@@ -125,6 +126,7 @@ class SpecFile(Section):
     """An analog Hopfield network, how it is built, and how it is run."""
 
     name: str = ""
+    seed: Annotated[int, Count()] = 0  # before the network, which may draw from it
     network: Annotated[Any, PlainValidator(_read_design)]
     amplifier: AmplifierSection = Field(default_factory=AmplifierSection)
     inputs: list[InputSection] = Field(default_factory=list)
@@ -132,4 +134,3 @@ class SpecFile(Section):
     initial: InitialSection = Field(default_factory=InitialSection)
     simulation: SimulationSection = Field(default_factory=SimulationSection)
     hardware: HardwareSection = Field(default_factory=HardwareSection)
-    seed: Annotated[int, Count()] = 0

@@ -68,6 +68,7 @@ class SamplesSection(Section):
     times: Annotated[Array | None, Values("s")] = None
     values: Annotated[Array | None, Values()] = None
     file: Annotated[Any, FileName()] = None
+    column: str | None = None
 
     def wave(self, key: str, stop: float) -> Wave:
         if self.file is None and self.times is not None and self.values is not None:
@@ -91,12 +92,17 @@ class SamplesSection(Section):
     def _read(self) -> tuple[Array, Array]:
         if self.file.suffix.lower() == ".npy":
             array = np.atleast_2d(to_array(read_array(self.file)))
-            if array.shape[1] == 2:
-                return array[:, 0], array[:, 1]
-        elif (table := read_table(self.file)).width == 2:
-            is_swapped = bool(table.names) and table.names[-1].casefold().startswith("time")
-            return table.column(int(is_swapped), "s"), table.column(int(not is_swapped))
-        raise InputError(f"{self.file}: give two columns, time and value")
+            if array.shape[1] != 2:
+                raise InputError(f"{self.file}: give two columns, time and value")
+            return array[:, 0], array[:, 1]
+        table = read_table(self.file)
+        columns, names = table.data_columns(), [name.casefold() for name in table.names]
+        time = next((i for i, name in enumerate(names) if name.startswith("time")), columns[0])
+        others = [i for i in columns if i != time]
+        if self.column is None and len(others) != 1 and "value" not in names:
+            raise InputError(f"{self.file}: give two columns, time and value, or name the values' `column`")
+        value = others[0] if self.column is None and len(others) == 1 else table.find(self.column or "value")
+        return table.column(time, "s"), table.column(value)
 
 
 WaveSection = SineSection | PulseSection | SamplesSection

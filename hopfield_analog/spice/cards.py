@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -55,7 +56,7 @@ def node_conductance(circuit: Circuit, stop: float) -> Array:
 
 def comment_text(text: str) -> str:
     """A user's text, reduced to what no SPICE reads as a command or a continued line."""
-    words = re.sub(r"[^\w .,:()/+=%'-]|(?<!\w)\.", " ", text[:200]).split()
+    words = re.sub(r"[^\w .,:()/+=%'-]|(?<!\w)\.", " ", normalize("NFC", text[:200])).split()
     return " ".join(words)
 
 

@@ -18,6 +18,7 @@ SAVED = {
     "title and header": "Weights of run 7\n\nn1;n2\n0;1,5\n-2,25;0\n",
     "excel's separator line": "sep=;\n0;1,5\n-2,25;0\n",
     "trailing separators": "0,1.5,\n-2.25,0,\n",
+    "an empty column": "0,,1.5\n-2.25,,0\n",
     "row labels": "to,n1,n2\nn1,0,1.5\nn2,-2.25,0\n",
     "pandas": ",0,1\n0,0,1.5\n1,-2.25,0\n",
     "numpy's comment": "# W\n0.0E0 1.5E0\n-2.25E0 0\n",
@@ -65,3 +66,7 @@ def test_columns_are_found_by_name_and_scaled_by_their_unit(table):
     assert_array_equal(data.column(data.find("CH1"), "V", gaps=True), [5e-3, np.nan, 7e-3])
     with pytest.raises(InputError, match="did you mean 'CH1'"):
         data.find("ch2")
+
+
+def test_the_header_that_numpy_writes_as_a_comment_names_the_columns(table):
+    assert table("# u,y\n1,2\n3,4\n").names == ["u", "y"]

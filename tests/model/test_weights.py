@@ -53,3 +53,10 @@ def test_row_scaling_that_makes_the_weights_symmetric_is_found(density):
 )
 def test_no_scaling_is_claimed_where_there_is_none(matrix):
     assert ha.DenseWeights(np.array(matrix, dtype=float)).symmetrizer is None
+
+
+def test_the_cheap_bound_on_row_sums_holds_and_is_close():
+    patterns = np.random.default_rng(5).choice([-1.0, 1.0], (9, 600))
+    sums = np.abs(patterns.T @ patterns - 9 * np.eye(600)).sum(axis=1)
+    bounds = ha.FactoredWeights(patterns.T, patterns, np.full(600, -9.0)).abs_row_bounds
+    assert np.all((sums <= bounds) & (bounds < 1.5 * sums))
