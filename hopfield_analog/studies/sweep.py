@@ -1,0 +1,239 @@
+"""Any values of a spec over a range or a grid, in either engine. docs/sweeps.md describes the method."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hopfield_analog.errors import EngineError, InputError, quoted, suggest
+from hopfield_analog.files.journal import Journal
+from hopfield_analog.files.reading import PathLike
+from hopfield_analog.model.arrays import Array, Indices
+from hopfield_analog.model.randomness import random_stream
+from hopfield_analog.spec.loading import SpecLike, load
+from hopfield_analog.spec.spec import Spec
+from hopfield_analog.studies.parallel import Executor, Progress, stream_tasks
+from hopfield_analog.studies.sweeping.axes import Axis, check_runs, read_axes
+from hopfield_analog.studies.sweeping.fingerprint import file_fingerprint, fingerprint
+from hopfield_analog.studies.sweeping.outcome import Method, Outcome
+from hopfield_analog.studies.sweeping.result import Sweep
+from hopfield_analog.studies.sweeping.singly import run_singly
+from hopfield_analog.studies.sweeping.variants import Variants
+
+__all__ = ["Sweep", "sweep"]
+
+MOST_VALUES = 50_000_000  # runs x neurons
+
+_ENGINES = ("ode", "spice")
+_RTOL_RANGE = (1e-13, 1e-3)
+_RUNS_IN_A_BLOCK = 128
+_WEIGHTS_IN_A_BLOCK = 2**23
+# As a share of the amplifier's linear range. Without it a carried state would stay on an equilibrium
+# that has turned unstable, as no real circuit does.
+_NUDGE = 1e-6
+
+
+def sweep(
+    spec: SpecLike,
+    vary: Mapping[str, Any],
+    engine: str = "ode",
+    *,
+    carry: bool = False,
+    bifurcation: bool = False,
+    neuron: int = 1,
+    transient: float = 0.5,
+    rtol: float | None = None,
+    checkpoint: PathLike | None = None,
+    fresh: bool = False,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Sweep:
+    """Run the spec at every combination of the values in `vary`.
+
+    `vary` maps dotted keys to lists or to ranges like `"1nF..1uF:31:log"`. Keys joined by `=` move as one.
+    `carry` goes along the first key and back, each run starting where the one before it ended.
+    `bifurcation` keeps the maxima of `neuron`'s voltage that come after the `transient` share of each run.
+    Finished runs are kept in the file `checkpoint`, and taken from it next time unless `fresh` is set.
+    """
+    spec = load(spec)
+    axes = read_axes(spec, vary)
+    variants = Variants(spec, axes)
+    _check_options(engine, rtol, transient, neuron, variants.smallest_size)
+    method = Method(engine, rtol, neuron - 1 if bifurcation else None, transient)
+    plan = _Plan(axes, variants, _indices(axes, carry, variants), carry, _block_length(method, variants))
+    journal = None
+    if checkpoint is not None:
+        journal = Journal(Path(checkpoint), _identity(spec, plan, method), fresh)
+    blocks = {
+        row: list(map(Outcome.from_record, runs)) for row, runs in (journal.records() if journal else ())
+    }
+    resumed = sum(map(len, blocks.values()))
+    outcomes = _run(plan, method, blocks, journal, executor, progress)
+    return _result(spec, plan, method, outcomes, neuron, resumed)
+
+
+@dataclass(frozen=True, eq=False)
+class _Plan:
+    axes: tuple[Axis, ...]
+    variants: Variants
+    indices: Indices  # (R, A)
+    carry: bool
+    block_length: int
+    """It depends on the sweep alone, so the results depend on neither the workers nor an interruption."""
+
+    @property
+    def stage_length(self) -> int:
+        """How many runs in a row do not depend on each other."""
+        return len(self.indices) // (2 * len(self.axes[0])) if self.carry else len(self.indices)
+
+    def stages(self) -> Iterator[list[range]]:
+        """The rows of each block, stage by stage."""
+        for start in range(0, len(self.indices), self.stage_length):
+            rows = range(start, start + self.stage_length)
+            yield [
+                rows[first : first + self.block_length] for first in range(0, len(rows), self.block_length)
+            ]
+
+    def specs(self, rows: range, outcomes: Sequence[Outcome]) -> list[Spec]:
+        specs = [self.variants.at(self.indices[row].tolist()) for row in rows]
+        self.variants.check_files()
+        if rows.start < self.stage_length:
+            return specs
+        ends = (outcomes[row - self.stage_length].voltages for row in rows)
+        return [
+            _carried(spec, end, rows.start // self.stage_length)
+            for spec, end in zip(specs, ends, strict=True)
+        ]
+
+    def place(self, row: int) -> str:
+        pairs = zip(self.axes, self.indices[row], strict=True)
+        return ", ".join(f"{axis.name} = {axis.shown(index)}" for axis, index in pairs)
+
+
+def _check_options(engine: str, rtol: float | None, transient: float, neuron: int, size: int) -> None:
+    if engine not in _ENGINES:
+        raise InputError(f"a sweep has no engine {quoted(engine)}; {suggest(engine, _ENGINES)}")
+    if rtol is not None and not _RTOL_RANGE[0] <= rtol <= _RTOL_RANGE[1]:
+        raise InputError(f"rtol {rtol:g} is out of range; give {_RTOL_RANGE[0]:g} to {_RTOL_RANGE[1]:g}")
+    if not 0 <= transient < 1:
+        raise InputError(
+            f"a transient of {transient:g} is out of range; give a share of the run, such as 0.5"
+        )
+    if neuron not in range(1, size + 1):
+        raise InputError(f"there is no neuron {neuron}; count from 1 to {size}")
+
+
+def _indices(axes: tuple[Axis, ...], carry: bool, variants: Variants) -> Indices:
+    steps = [np.arange(len(axis)) for axis in axes]
+    if carry:
+        steps[0] = np.concatenate([steps[0], steps[0][::-1]])
+    indices = np.stack(np.meshgrid(*steps, indexing="ij"), axis=-1).reshape(-1, len(axes))
+    check_runs(len(indices))
+    if len(indices) * variants.largest_size > MOST_VALUES:
+        raise InputError(f"runs x neurons is past a sweep's limit of {MOST_VALUES:,}; give fewer values")
+    return indices
+
+
+def _block_length(method: Method, variants: Variants) -> int:
+    if method.engine == "spice" or variants.has_real_opamps:
+        return 1
+    return int(np.clip(_WEIGHTS_IN_A_BLOCK // variants.most_weights, 1, _RUNS_IN_A_BLOCK))
+
+
+def _identity(spec: Spec, plan: _Plan, method: Method) -> dict[str, str]:
+    """All that the results depend on."""
+    return {
+        "the spec": fingerprint(spec.document.content),
+        **{
+            f"the file {file.name} ({number})" if number > 1 else f"the file {file.name}": file_fingerprint(
+                file
+            )
+            for number, file in enumerate(plan.variants.data_files, 1)
+        },
+        "the varied keys or values": fingerprint(plan.axes),
+        "the engine or an option": fingerprint([method, plan.carry]),
+        "the version of hopfield-analog": version("hopfield-analog"),
+    }
+
+
+def _carried(spec: Spec, voltages: Array, stage: int) -> Spec:
+    amplifier = spec.network.amplifier
+    if len(voltages) != spec.network.size:
+        raise InputError("a state cannot be carried to another number of neurons; vary another key first")
+    nudge = random_stream(spec.seed, "carry", stage).uniform(-_NUDGE, _NUDGE, len(voltages))
+    return replace(spec, start=voltages + nudge * amplifier.half_range / amplifier.largest_slope)
+
+
+def _run_block(method: Method, threads: int | None, specs: list[Spec]) -> list[Outcome]:
+    if method.engine == "spice":
+        return [run_singly(method, spec) for spec in specs]
+    from hopfield_analog.studies.sweeping.together import run_together
+
+    return run_together(method, threads, specs)
+
+
+def _run(
+    plan: _Plan,
+    method: Method,
+    finished: dict[int, list[Outcome]],
+    journal: Journal | None,
+    executor: Executor | None,
+    progress: Progress | None,
+) -> list[Outcome]:
+    """Every run's outcome. `finished` holds blocks that need no run, by their first row."""
+    # An executor has a task on each core already.
+    run = partial(_run_block, method, None if executor is None else 1)
+    report: Callable[[int, int], object] = progress or (lambda done, total: None)
+    outcomes: list[Outcome] = []
+    for stage in plan.stages():
+        tasks = (plan.specs(rows, outcomes) for rows in stage if rows.start not in finished)
+        with closing(stream_tasks(run, tasks, executor, threaded=method.engine == "spice")) as stream:
+            for rows in stage:
+                block = finished.get(rows.start) or next(stream)
+                failures = [(row, each) for row, each in zip(rows, block, strict=True) if not each.ok]
+                if failures and plan.carry:
+                    raise EngineError(f"at {plan.place(failures[0][0])}: {failures[0][1].note}")
+                if journal and not failures and rows.start not in finished:
+                    journal.add([rows.start, [outcome.to_record() for outcome in block]])
+                outcomes += block
+                report(len(outcomes), len(plan.indices))
+    return outcomes
+
+
+def _result(
+    spec: Spec, plan: _Plan, method: Method, outcomes: list[Outcome], neuron: int, resumed: int
+) -> Sweep:
+    names = dict.fromkeys(name for outcome in outcomes for name in outcome.answer)
+    size = plan.variants.largest_size
+    return Sweep(
+        name=spec.name,
+        engine=method.engine,
+        axes=plan.axes,
+        indices=plan.indices,
+        returning=plan.carry & (np.arange(len(outcomes)) >= len(outcomes) // 2),
+        voltages=_padded([outcome.voltages for outcome in outcomes], size),
+        outputs=_padded([outcome.outputs for outcome in outcomes], size),
+        readout=_padded([outcome.readout for outcome in outcomes], 0),
+        energy=np.array([outcome.energy for outcome in outcomes]),
+        settling_time=np.array([outcome.settling_time for outcome in outcomes]),
+        ok=np.array([outcome.ok for outcome in outcomes]),
+        answers={name: [outcome.answer.get(name) for outcome in outcomes] for name in names},
+        peaks=None if method.peaks_of is None else tuple(outcome.peaks for outcome in outcomes),
+        notes=tuple(outcome.note for outcome in outcomes),
+        neuron=neuron,
+        energy_unit="" if spec.network.normalised else "W",
+        resumed=resumed,
+        files=plan.variants.files,
+    )
+
+
+def _padded(rows: list[Array], least_width: int) -> Array:
+    table = np.full((len(rows), max(least_width, *map(len, rows))), np.nan)
+    for row, values in zip(table, rows, strict=True):
+        row[: len(values)] = values
+    return table

@@ -1,0 +1,96 @@
+"""The spec of each run of a sweep."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hopfield_analog.errors import InputError
+from hopfield_analog.files.fields import Matrix, SquareWeights, Values
+from hopfield_analog.model.weights import FactoredWeights, SparseWeights, Weights
+from hopfield_analog.spec.document import join_key, split_key
+from hopfield_analog.spec.spec import Spec
+from hopfield_analog.studies.sweeping.axes import Axis, field_at, load_run
+
+
+class Variants:
+    """Makes the specs, each validated in full. The network's arrays are read and parsed only once."""
+
+    def __init__(self, spec: Spec, axes: Sequence[Axis]) -> None:
+        self._axes = axes
+        first = load_run(spec, {key: axis.values[0] for axis in axes for key in axis.keys})
+        self._arrays = _network_arrays(first)
+        parsed = load_run(first, self._arrays)
+        self._base = replace(parsed, document=replace(parsed.document, changed=first.document.changed))
+        probes = [first, *self._extremes()]
+        self.largest_size = max(probe.network.size for probe in probes)
+        self.smallest_size = min(probe.network.size for probe in probes)
+        self.most_weights = max(_values_held(probe.network.weights) for probe in probes)
+        self.has_real_opamps = any(probe.hardware.has_real_opamps for probe in probes)
+        self.files = tuple(dict.fromkeys(file for probe in (spec, *probes) for file in probe.files))
+        self.data_files = tuple(file for file in self.files if file != spec.document.path)
+        self._stamps = [_stamp(file) for file in self.data_files]
+
+    def at(self, indices: Sequence[int]) -> Spec:
+        """The spec with each axis at one of its values."""
+        changes: dict[str, Any] = {}
+        for axis, index in zip(self._axes, indices, strict=True):
+            for key in axis.keys:
+                if not (axis.is_numeric and self._set_entry(changes, key, axis.values[index])):
+                    changes[key] = axis.values[index]
+        # A whole array must not undo a change to one of its rows.
+        return load_run(
+            self._base, dict(sorted(changes.items(), key=lambda item: item[0] not in self._arrays))
+        )
+
+    def check_files(self) -> None:
+        for file, stamp in zip(self.data_files, self._stamps, strict=True):
+            if _stamp(file) != stamp:
+                raise InputError(f"{file}: it changed during the sweep; run the sweep again")
+
+    def _extremes(self) -> list[Spec]:
+        """Loaded before any run, so that a bad value is refused at once."""
+        specs = []
+        for place, axis in enumerate(self._axes):
+            indices = [int(np.argmin(axis.values)), int(np.argmax(axis.values))] if axis.is_numeric else []
+            for index in indices or range(1, len(axis)):
+                specs.append(self.at([index * (other == place) for other in range(len(self._axes))]))
+        return specs
+
+    def _set_entry(self, changes: dict[str, Any], key: str, value: float) -> bool:
+        """Change one entry in a copy of its array, which is far cheaper to validate than lists are."""
+        path = split_key(key)
+        field, entry = join_key(path[:2]), path[2:]
+        if not entry or field not in self._arrays:
+            return False
+        if field not in changes:
+            whole = self._arrays[field]
+            array = whole.dense() if isinstance(whole, Weights) else whole
+            if array.ndim != len(entry):
+                return False
+            changes[field] = array.copy()
+        changes[field][tuple(int(part) - 1 for part in entry)] = value
+        return True
+
+
+def _network_arrays(spec: Spec) -> dict[str, Any]:
+    """The design's arrays by key, as validated."""
+    arrays = {}
+    for name, field in type(spec.design).model_fields.items():
+        path = ("network", (field.alias or name).casefold())
+        kind, value = field_at(spec, path)
+        if type(kind) in (Values, Matrix, SquareWeights) and (isinstance(value, Weights) or np.ndim(value)):
+            arrays[join_key(path)] = value
+    return arrays
+
+
+def _values_held(weights: Weights) -> int:
+    if isinstance(weights, FactoredWeights):
+        return weights.size + 2 * weights.left.size
+    return weights.size + (weights.stored_entries if isinstance(weights, SparseWeights) else weights.size**2)
+
+
+def _stamp(file: Path) -> tuple[int, int] | None:
+    return (file.stat().st_mtime_ns, file.stat().st_size) if file.exists() else None
