@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from hopfield_analog.errors import InputError, quoted, suggest
+from hopfield_analog.hardware.build import build, system_as_built
 from hopfield_analog.hardware.circuit import Circuit
+from hopfield_analog.hardware.opamp_system import OpAmpSystem
+from hopfield_analog.hardware.overload import overload_notes
 from hopfield_analog.hardware.realise import realise
 from hopfield_analog.model.system import System
-from hopfield_analog.model.trace import Trace
+from hopfield_analog.model.trace import Steps, Trace
 from hopfield_analog.spec.loading import SpecLike, load, located
 from hopfield_analog.spec.spec import Spec
 from hopfield_analog.spice.analysis import DEFAULT_RTOL, Analysis, plan_analysis
@@ -17,6 +21,7 @@ from hopfield_analog.spice.process import start_ngspice
 from hopfield_analog.spice.pyspice import pyspice_circuit
 
 _RTOL_RANGE = (1e-13, 1e-1)
+_OPAMP_RTOL = 1e-8
 
 
 def simulate(
@@ -44,32 +49,42 @@ def to_pyspice(spec: SpecLike) -> Any:
     return pyspice_circuit(spec.name, circuit, spec.start, _analysis(spec, circuit, None))
 
 
-def circuit_of(spec: Spec) -> Circuit:
+def circuit_of(spec: Spec, as_parts: bool = False) -> Circuit:
+    """The circuit as built. `as_parts` gives even an ideal one resistors in place of its current sources."""
     with located(spec.document):
-        return realise(spec.network, spec.hardware)
+        exact = realise(spec.network, spec.hardware, spec.start, spec.stop, as_parts)
+        return build(exact, spec.hardware, spec.seed)
 
 
-def system_of(spec: Spec) -> System:
+def system_of(spec: Spec, circuit: Circuit | None = None) -> System:
     """What the ODE engine integrates. With ideal parts: the Network, never read back from the Circuit."""
-    return spec.network
+    if spec.hardware.is_ideal:
+        return spec.network
+    with located(spec.document):
+        return system_as_built(circuit or circuit_of(spec), spec.network)
 
 
 @contextmanager
 def running_spice(
-    spec: Spec, rtol: float | None = None, keep_steps: bool = False, text: str | None = None
+    spec: Spec,
+    rtol: float | None = None,
+    keep_steps: bool = False,
+    text: str | None = None,
+    circuit: Circuit | None = None,
 ) -> Iterator[Callable[[], Trace]]:
     """Start ngspice on the spec's netlist (or on `text`), and give a function that waits for its trace."""
-    times, circuit = spec.times, circuit_of(spec)
+    times, built = spec.times, circuit or circuit_of(spec)
     if text is None:
-        text = netlist_text(spec.name, circuit, spec.start, _analysis(spec, circuit, rtol))
+        text = netlist_text(spec.name, built, spec.start, _analysis(spec, built, rtol))
     with start_ngspice(text, spec.sections.simulation.timeout) as job:
 
         def finish() -> Trace:
             # SciPy loads while ngspice works.
             from hopfield_analog.spice.resample import steps_of, trace_of
 
-            steps = steps_of(job.waveforms(), circuit.node_scale, spec.stop)
-            return trace_of(steps, system_of(spec).network, times, keep_steps)
+            system = system_of(spec, built)
+            steps = steps_of(job.waveforms(), built, system, spec.stop)
+            return _annotated(trace_of(steps, system.network, times, keep_steps), built, system, steps)
 
         yield finish
 
@@ -78,10 +93,31 @@ def _analysis(spec: Spec, circuit: Circuit, rtol: float | None) -> Analysis:
     return plan_analysis(circuit, spec.network, spec.start, spec.stop, rtol or DEFAULT_RTOL)
 
 
+def _annotated(trace: Trace, circuit: Circuit, system: System, steps: Steps | None) -> Trace:
+    """The trace, with what the user should know of the parts and of how they fared."""
+    trace = replace(trace, notes=circuit.notes)
+    if not isinstance(system, OpAmpSystem) or steps is None or steps.states is None:
+        return trace
+    notes = overload_notes(system, steps.time, steps.states)
+    if vendor := system.opamp.vendor:
+        nearest = f"its nearest datasheet model ({system.opamp.name}), which the ODE runs"
+        notes += (f"a vendor's model ({vendor.name}), which ngspice runs, is compared with {nearest}",)
+    reasons = (*trace.reasons_energy_may_rise, "real op-amps lag and have offsets")
+    return replace(trace, notes=trace.notes + notes, reasons_energy_may_rise=reasons)
+
+
 def _run_ode(spec: Spec, rtol: float | None, keep_steps: bool) -> Trace:
     from hopfield_analog.ode import single
 
-    return single.run(system_of(spec), spec.start, spec.times, rtol or single.DEFAULT_RTOL, keep_steps)
+    if spec.hardware.is_ideal:
+        return single.run(spec.network, spec.start, spec.times, rtol or single.DEFAULT_RTOL, keep_steps)
+    circuit = circuit_of(spec)
+    system, has_opamps = system_of(spec, circuit), spec.hardware.has_real_opamps
+    rtol = rtol or (_OPAMP_RTOL if has_opamps else single.DEFAULT_RTOL)
+    # An op-amp may clip or slew between two points of the grid.
+    with located(spec.document):
+        trace = single.run(system, spec.start, spec.times, rtol, keep_steps or has_opamps)
+    return replace(_annotated(trace, circuit, system, trace.steps), steps=trace.steps if keep_steps else None)
 
 
 def _run_spice(spec: Spec, rtol: float | None, keep_steps: bool) -> Trace:

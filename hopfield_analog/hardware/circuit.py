@@ -1,8 +1,16 @@
-"""The parts of a network, as arrays. The netlist and every other view of the parts come from here."""
+"""The parts of a network, as arrays. The netlist and every other view of the parts come from here.
 
-from dataclasses import dataclass
+In a batch of chips, the conductances and the op-amps' offsets have one more axis in front.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
 
 from hopfield_analog.hardware.options import Topology
+from hopfield_analog.hardware.stages import Stages
 from hopfield_analog.model.amplifier import Amplifier
 from hopfield_analog.model.arrays import Array, Indices, Mask
 from hopfield_analog.model.inputs import Input
@@ -14,8 +22,36 @@ class Synapses:
 
     target: Indices  # (M,) the neuron whose node it feeds
     source: Indices  # (M,) the neuron whose output drives it
-    conductance: Array  # (M,) S, positive
+    conductance: Array  # (M,) S; positive, or 0 at a crosspoint with no device
     inverted: Mask  # (M,) driven by the inverting output: a negative weight
+
+
+@dataclass(frozen=True, eq=False)
+class Crossbar:
+    """The synapses fill a grid of N summing columns by 2N rows: a1, an1, a2, an2 and so on."""
+
+    idle: Mask  # (M,) the device of each pair that does not carry the weight
+    window: tuple[float, float]  # S
+    row_wire: float = 0.0  # Ω a segment
+    column_wire: float = 0.0  # Ω a segment
+
+    @property
+    def has_wires(self) -> bool:
+        return bool(self.row_wire or self.column_wire)
+
+
+@dataclass(frozen=True, eq=False)
+class Feeds:
+    """The resistors that bring in the bias (row 0) and each of the U inputs."""
+
+    volts: Array  # (1 + U,) the reference, then each input source's volts per unit of its wave
+    conductance: Array  # (1 + U, N) S; 0 is no resistor
+    inverted: Mask  # (1 + U, N) fed by the source's negative
+
+    @property
+    def signed_volts(self) -> Array:
+        """(1 + U, N)"""
+        return np.where(self.inverted, -1.0, 1.0) * self.volts[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +60,55 @@ class Circuit:
     capacitance: Array  # (N,) F
     leak: Array  # (N,) S; 0 is no resistor
     synapses: Synapses
-    bias: Array  # (N,) A, into the node or summing line
-    inputs: tuple[Input, ...]  # `into` in A
+    bias: Array  # (N,) A, from ideal sources into the node or summing line
+    inputs: tuple[Input, ...]  # `into` in A, from ideal sources
     amplifier: Amplifier
     """In terms of n. The stage itself sees x, so its gain is divided by `node_scale`."""
     node_scale: Array  # (N,) the state node's voltage is x = node_scale * n
+    output_scale: float = 1.0
+    """The output node's voltage is output_scale * a."""
+    level: float = 1.0  # Ω; what a normalised network's R = 1 is built with
+    feeds: Feeds | None = None
+    """In a circuit of real parts, these take the place of the ideal sources."""
+    crossbar: Crossbar | None = None
+    stages: Stages | None = None
+    """The op-amp stages; None with ideal amplifiers."""
+    notes: tuple[str, ...] = ()
 
     @property
     def size(self) -> int:
         return len(self.capacitance)
+
+    @property
+    def has_wires(self) -> bool:
+        return self.crossbar is not None and self.crossbar.has_wires
+
+    @property
+    def current_scale(self) -> Array:
+        """(N,) amps into the node for each unit of the Network's I."""
+        return np.abs(self.node_scale) / self.level
+
+    @cached_property
+    def synapse_load(self) -> Array:
+        """(N,) the conductance of all the synapses on each node or summing line."""
+        return group_sums(self.synapses.conductance, self.synapses.target, self.size)
+
+    def with_resistors(self, change: Callable[[str, Array], Array]) -> "Circuit":
+        """A copy in which each group's conductances have gone through `change(group, conductances)`."""
+        feeds, stages = self.feeds, self.stages
+        return replace(
+            self,
+            synapses=replace(self.synapses, conductance=change("synapses", self.synapses.conductance)),
+            leak=change("leak", self.leak),
+            feeds=feeds and replace(feeds, conductance=change("feeds", feeds.conductance)),
+            stages=stages and replace(stages, conductance=change("stages", stages.conductance)),
+        )
+
+
+def group_sums(values: Array, groups: Indices, count: int) -> Array:
+    """(..., count) from values (..., M), by their rising group numbers."""
+    present, starts = np.unique(groups, return_index=True)
+    sums = np.zeros((*values.shape[:-1], count))
+    if len(present):
+        sums[..., present] = np.add.reduceat(values, starts, axis=-1)
+    return sums

@@ -10,9 +10,7 @@ import numpy as np
 from hopfield_analog.hardware.circuit import Circuit
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.inputs import Input, PiecewiseLinear, Sine
-
-Card = tuple[str, str, float | str]
-"""An element's name, its nodes, and its value."""
+from hopfield_analog.spice.opamps import Card, stage_cards
 
 # The summing line moves by about 1 V over this.
 _IDEAL_LOOP_GAIN = 1e8
@@ -24,7 +22,9 @@ class Block(NamedTuple):
     cards: Iterable[Card]
 
 
-def blocks(circuit: Circuit, stop: float) -> Iterator[Block]:
+def blocks(circuit: Circuit, start: Array, stop: float) -> Iterator[Block]:
+    if sources := list(_source_cards(circuit)):
+        yield Block("Supplies and references", sources)
     if ramp := circuit.amplifier.ramp:
         progress = PiecewiseLinear(np.array([0.0, ramp.over]), np.array([0.0, 1.0]))
         yield Block("Gain ramp: v(ramp) goes from 0 to 1", [("VRAMP", "ramp 0", _pwl(progress, stop))])
@@ -36,12 +36,18 @@ def blocks(circuit: Circuit, stop: float) -> Iterator[Block]:
     loading = circuit.capacitance * np.max(node_conductance(circuit, stop) / circuit.capacitance)
     for i in range(circuit.size):
         synapses = _synapse_cards(circuit, i, slice(first_synapse[i], first_synapse[i + 1]))
-        cards = [*_node_cards(circuit, i, loading[i]), *synapses, *_amplifier_cards(circuit, i)]
+        cards = [*_node_cards(circuit, i, loading[i], start[i]), *synapses, *_amplifier_cards(circuit, i)]
         yield Block(f"Neuron {i + 1}: v(x{i + 1}) = {circuit.node_scale[i]:.12g} * n{i + 1}", cards)
+    if circuit.has_wires:
+        yield Block(
+            "Wires: RWR<i>_<j> along row a<j>, RWN along an<j>, RWC along column i", _wire_cards(circuit)
+        )
 
 
 def initial_voltages(circuit: Circuit, start: Array) -> Iterator[tuple[str, float]]:
-    """The nodes that `.ic` sets: both ends of every capacitor."""
+    """The nodes that `.ic` sets: both ends of every capacitor that has no reset switch of its own."""
+    if circuit.stages and circuit.topology == "integrator":
+        return
     for i, voltage in enumerate((circuit.node_scale * start + 0.0).tolist()):
         yield f"x{i + 1}", voltage
         if circuit.topology == "integrator":
@@ -50,8 +56,8 @@ def initial_voltages(circuit: Circuit, start: Array) -> Iterator[tuple[str, floa
 
 def node_conductance(circuit: Circuit, stop: float) -> Array:
     """(N,) all that is connected to each node or summing line, the capacitor over the run included."""
-    synapses = np.bincount(circuit.synapses.target, circuit.synapses.conductance, circuit.size)
-    return circuit.leak + synapses + circuit.capacitance / stop
+    feeds = circuit.feeds.conductance.sum(axis=0) if circuit.feeds else 0.0
+    return circuit.leak + circuit.synapse_load + feeds + circuit.capacitance / stop
 
 
 def comment_text(text: str) -> str:
@@ -64,53 +70,137 @@ def _summing_node(circuit: Circuit, i: int) -> str:
     return f"{'x' if circuit.topology == 'passive' else 's'}{i + 1}"
 
 
-def _node_cards(circuit: Circuit, i: int, loading: float) -> Iterator[Card]:
+def _source_cards(circuit: Circuit) -> Iterator[Card]:
+    feeds, stages = circuit.feeds, circuit.stages
+    if feeds is None:
+        return
+    used = {"refn" if inverted else "ref" for inverted in feeds.inverted[0, feeds.conductance[0] > 0]}
+    volts = {"ref": feeds.volts[0], "refn": -feeds.volts[0]}
+    if stages:
+        used |= {"vcc", "vee", *(part.first for part in stages.resistors)}
+        volts = stages.shared_volts
+    for node in ("vcc", "vee", "ref", "refn"):
+        if node in used:
+            yield f"V{node.upper()}".replace("VV", "V"), f"{node} 0", volts[node]
+
+
+def _node_cards(circuit: Circuit, i: int, loading: float, start: float) -> Iterator[Card]:
     n = i + 1
     across = f"x{n} 0" if circuit.topology == "passive" else f"s{n} x{n}"
     yield f"C{n}", across, circuit.capacitance[i]
     if circuit.leak[i]:
         yield f"RL{n}", across, 1 / circuit.leak[i]
-    if circuit.topology == "integrator":
+    strong = float(f"{_IDEAL_LOOP_GAIN * loading:.0e}")
+    if circuit.topology == "integrator" and circuit.stages:
+        yield (
+            f"BRESET{n}",
+            across,
+            f"I=time>0 ? 0 : {strong:g}*(v(s{n})-v(x{n}){circuit.node_scale[i] * start:+.11g})",
+        )
+    elif circuit.topology == "integrator":
         # As a voltage source of very high gain, the op-amp stalls ngspice.
-        yield f"GOP{n}", f"x{n} 0 s{n} 0", float(f"{_IDEAL_LOOP_GAIN * loading:.0e}")
+        yield f"GOP{n}", f"x{n} 0 s{n} 0", strong
+    if (feeds := circuit.feeds) and feeds.conductance[0, i]:
+        source = "refn" if feeds.inverted[0, i] else "ref"
+        yield f"RB{n}", f"{source} {_summing_node(circuit, i)}", 1 / feeds.conductance[0, i]
     if circuit.bias[i]:
         yield f"IB{n}", f"0 {_summing_node(circuit, i)}", circuit.bias[i]
 
 
 def _synapse_cards(circuit: Circuit, i: int, own: slice) -> list[Card]:
+    if circuit.crossbar:
+        return list(_device_cards(circuit, i, own))
     synapses, node, stem = circuit.synapses, _summing_node(circuit, i), f"RS{i + 1}_"
-    sources = map(str, (synapses.source[own] + 1).tolist())
-    ohms = (1 / synapses.conductance[own]).tolist()
+    built = own.start + np.flatnonzero(synapses.conductance[own])
+    sources = map(str, (synapses.source[built] + 1).tolist())
+    ohms = (1 / synapses.conductance[built]).tolist()
     return [
         (stem + j, f"an{j} {node}" if inverted else f"a{j} {node}", value)
-        for j, inverted, value in zip(sources, synapses.inverted[own].tolist(), ohms, strict=True)
+        for j, inverted, value in zip(sources, synapses.inverted[built].tolist(), ohms, strict=True)
     ]
 
 
+def _device_cards(circuit: Circuit, i: int, own: slice) -> Iterator[Card]:
+    assert circuit.crossbar is not None
+    idle = circuit.crossbar.idle[own].tolist()
+    for row, conductance in enumerate(circuit.synapses.conductance[own].tolist()):
+        if conductance:
+            name = f"R{'O' if idle[row] else 'S'}{i + 1}_{row // 2 + 1}"
+            yield name, f"{_row_node(circuit, i, row)} {_column_node(circuit, i, row)}", 1 / conductance
+
+
+def _row_node(circuit: Circuit, column: int, row: int) -> str:
+    """Where a row passes a column; before the first, its driver."""
+    driver = f"a{'n' * (row % 2)}{row // 2 + 1}"
+    return (
+        f"{driver}_{column + 1}" if circuit.crossbar and circuit.crossbar.row_wire and column >= 0 else driver
+    )
+
+
+def _column_node(circuit: Circuit, column: int, row: int) -> str:
+    """Where a column passes a row; after the last, its summing node."""
+    end = _summing_node(circuit, column)
+    return (
+        f"{end}_{row + 1}"
+        if circuit.crossbar and circuit.crossbar.column_wire and row < 2 * circuit.size
+        else end
+    )
+
+
+def _wire_cards(circuit: Circuit) -> Iterator[Card]:
+    crossbar = circuit.crossbar
+    assert crossbar is not None
+    for i, row in np.ndindex(circuit.size, 2 * circuit.size):
+        if crossbar.row_wire:
+            nodes = f"{_row_node(circuit, i - 1, row)} {_row_node(circuit, i, row)}"
+            yield f"RW{'RN'[row % 2]}{i + 1}_{row // 2 + 1}", nodes, crossbar.row_wire
+        if crossbar.column_wire:
+            nodes = f"{_column_node(circuit, i, row)} {_column_node(circuit, i, row + 1)}"
+            yield f"RWC{i + 1}_{row + 1}", nodes, crossbar.column_wire
+
+
 def _amplifier_cards(circuit: Circuit, i: int) -> Iterator[Card]:
+    n, stages = i + 1, circuit.stages
+    if stages is None:
+        # Two sources run faster than one and an inverter.
+        output = _sigmoid_text(circuit, i)
+        yield f"BA{n}", f"a{n} 0", f"V={output}"
+        yield f"BAN{n}", f"an{n} 0", f"V=-{output}"
+        return
+    if stages.cell == "function":
+        yield f"BA{n}", f"f{n} 0", f"V={_sigmoid_text(circuit, i)}"
+    yield from stage_cards(stages, i)
+
+
+def _sigmoid_text(circuit: Circuit, i: int) -> str:
     amplifier, n = circuit.amplifier, i + 1
+    half_range, middle = circuit.output_scale * amplifier.half_range, circuit.output_scale * amplifier.middle
     argument = f"({amplifier.steepness()[i] / circuit.node_scale[i]:.11g}*v(x{n}))"
     if amplifier.ramp:
         argument = f"({argument[1:-1]}*exp({amplifier.ramp_exponent[i]:.11g}*v(ramp)))"
     output = amplifier.shape.spice.format(u=argument).replace(f"({argument})", argument)
-    if amplifier.half_range != 1:
-        output = f"{amplifier.half_range:.11g}*{output}"
-    if amplifier.middle:
-        output = f"({output}{amplifier.middle:+.11g})"
-    # Two sources run faster than one and an inverter.
-    yield f"BA{n}", f"a{n} 0", f"V={output}"
-    yield f"BAN{n}", f"an{n} 0", f"V=-{output}"
+    if half_range != 1:
+        output = f"{half_range:.11g}*{output}"
+    return f"({output}{middle:+.11g})" if middle else output
 
 
 def _input_cards(circuit: Circuit, number: int, source: Input, stop: float) -> Iterator[Card]:
-    wave = source.wave
+    wave, feeds = source.wave, circuit.feeds
+    volts = feeds.volts[number] if feeds else 1.0
     if isinstance(wave, Sine):
-        text = f"SIN(0 {wave.amplitude:.15g} {wave.frequency:.15g} 0 0 {wave.phase:.15g})"
+        text = f"SIN(0 {volts * wave.amplitude:.15g} {wave.frequency:.15g} 0 0 {wave.phase:.15g})"
     else:
-        text = _pwl(wave, stop)
+        text = _pwl(PiecewiseLinear(wave.times, volts * wave.values), stop)
     yield f"VU{number}", f"u{number} 0", text
     for i in np.flatnonzero(source.into).tolist():
         yield f"GU{i + 1}_{number}", f"0 {_summing_node(circuit, i)} u{number} 0", source.into[i]
+    if feeds is None:
+        return
+    if np.any(feeds.inverted[number]):
+        yield f"EUN{number}", f"un{number} 0 u{number} 0", -1.0
+    for i in np.flatnonzero(feeds.conductance[number]).tolist():
+        nodes = f"u{'n' * int(feeds.inverted[number, i])}{number} {_summing_node(circuit, i)}"
+        yield f"RU{i + 1}_{number}", nodes, 1 / feeds.conductance[number, i]
 
 
 def _pwl(wave: PiecewiseLinear, stop: float) -> str:

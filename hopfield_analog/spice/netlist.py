@@ -6,11 +6,12 @@ from hopfield_analog.hardware.circuit import Circuit
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.spice.analysis import Analysis
 from hopfield_analog.spice.cards import blocks, comment_text, initial_voltages
+from hopfield_analog.spice.opamps import definitions
 
 _LEGEND = """\
 * Run it with: ngspice -b -r out.raw <this file>
 * Neuron i has the state node x<i>, the output a<i> and the inverting output an<i> = -a<i>.
-* C<i> is its capacitor, RL<i> its leak, IB<i> its bias, BA<i> and BAN<i> its amplifier.
+* C<i> is its capacitor, RL<i> its leak, {bias}<i> its bias{amplifier}.
 * RS<i>_<j> is the synapse from neuron j: fed by a<j> if positive, by an<j> if negative."""
 _TOPOLOGY_NOTES = {
     "passive": "* Passive nodes: the synapses load x<i>, and RL<i> is what remains of 1/R.",
@@ -23,8 +24,10 @@ def title(name: str, circuit: Circuit) -> str:
 
 
 def netlist_text(name: str, circuit: Circuit, start: Array, analysis: Analysis) -> str:
-    lines = [f"* {title(name, circuit)}", _LEGEND, _TOPOLOGY_NOTES[circuit.topology]]
-    for block in blocks(circuit, analysis.stop):
+    lines = [f"* {title(name, circuit)}", *_legend(circuit)]
+    if circuit.stages:
+        lines += [f"\n* The op-amp: {comment_text(circuit.stages.opamp.name)}", *definitions(circuit.stages)]
+    for block in blocks(circuit, start, analysis.stop):
         lines.append(f"\n* {block.comment}")
         lines += [
             f"{element} {nodes} {value}" if isinstance(value, str) else f"{element} {nodes} {value:.12g}"
@@ -33,6 +36,21 @@ def netlist_text(name: str, circuit: Circuit, start: Array, analysis: Analysis) 
     lines += ["\n* The start, and tolerances scaled to this circuit", *setup_lines(circuit, start, analysis)]
     lines += [f".tran {analysis.first_step:.3g} {analysis.stop:.15g} 0 {analysis.longest_step:.3g}", ".end\n"]
     return "\n".join(lines)
+
+
+def _legend(circuit: Circuit) -> Iterator[str]:
+    stages = circuit.stages
+    amplifier = "" if stages else ", BA<i> and BAN<i> its amplifier"
+    yield _LEGEND.format(bias="RB" if circuit.feeds else "IB", amplifier=amplifier)
+    if stages and circuit.topology == "integrator":
+        yield "* Integrators: s<i> is the summing line. The reset switch BRESET<i> holds C<i> until time 0."
+    else:
+        yield _TOPOLOGY_NOTES[circuit.topology]
+    if circuit.crossbar:
+        yield "* Crossbar: RO<i>_<j> is the other device of the pair, on the opposite output."
+    if stages:
+        yield f"* Op-amps: {', '.join(f'XU{amp.name}<i> {amp.role}' for amp in stages.amps)}."
+        yield f"* Outputs: v(a<i>) = {circuit.output_scale:.12g} * a."
 
 
 def setup_lines(circuit: Circuit, start: Array, analysis: Analysis) -> Iterator[str]:

@@ -6,8 +6,9 @@ from hopfield_analog.errors import EngineError
 from hopfield_analog.hardware.circuit import Circuit
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.spice.analysis import Analysis
-from hopfield_analog.spice.cards import Card, blocks
+from hopfield_analog.spice.cards import blocks
 from hopfield_analog.spice.netlist import setup_lines, title
+from hopfield_analog.spice.opamps import Card, definitions
 
 
 def pyspice_circuit(name: str, circuit: Circuit, start: Array, analysis: Analysis) -> Any:
@@ -16,10 +17,11 @@ def pyspice_circuit(name: str, circuit: Circuit, start: Array, analysis: Analysi
     except ImportError:
         raise EngineError("PySpice is not installed; install it with `pip install PySpice`") from None
     built = PySpiceCircuit(title(name, circuit))
-    for block in blocks(circuit, analysis.stop):
+    for block in blocks(circuit, start, analysis.stop):
         for card in block.cards:
             _add(built, card)
-    built.raw_spice += "\n".join(setup_lines(circuit, start, analysis)) + "\n"
+    lines = [*(definitions(circuit.stages) if circuit.stages else ()), *setup_lines(circuit, start, analysis)]
+    built.raw_spice += "\n".join(lines) + "\n"
     return built
 
 
@@ -27,7 +29,13 @@ def _add(built: Any, card: Card) -> None:
     element, nodes, value = card
     letter, name = element[0], element[1:]
     if letter == "B":
-        built.B(name, *nodes.split(), voltage_expression=str(value).removeprefix("V="))
+        kind, _, expression = str(value).partition("=")
+        built.B(name, *nodes.split(), **{f"{'voltage' if kind == 'V' else 'current'}_expression": expression})
+    elif letter == "X":
+        subcircuit, *settings = str(value).split()
+        built.X(name, subcircuit, *nodes.split(), **dict(setting.split("=") for setting in settings))
+    elif letter == "Q":
+        built.BJT(name, *nodes.split(), model=value)
     else:
-        add = built.VCCS if letter == "G" else getattr(built, letter)
+        add = getattr(built, {"G": "VCCS", "E": "VCVS"}.get(letter, letter))
         add(name, *nodes.split(), value if isinstance(value, str) else float(value))

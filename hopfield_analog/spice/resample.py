@@ -4,26 +4,46 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from hopfield_analog.errors import EngineError
+from hopfield_analog.hardware.circuit import Circuit
+from hopfield_analog.hardware.opamp_system import OpAmpSystem
+from hopfield_analog.hardware.stages import node_name
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.network import Network
+from hopfield_analog.model.system import System
 from hopfield_analog.model.trace import Steps, Trace
+from hopfield_analog.spice.opamps import instance_name
 from hopfield_analog.spice.raw import RawFileError, Waveforms
 
 
-def steps_of(waveforms: Waveforms, node_scale: Array, stop: float) -> Steps:
+def steps_of(waveforms: Waveforms, circuit: Circuit, system: System, stop: float) -> Steps:
     """The run at ngspice's own steps, in the user's n and a."""
     time = waveforms.time
     if time[0] > 1e-3 * stop or time[-1] < stop * (1 - 1e-9):
         raise EngineError(
             f"ngspice's run was cut short: it covers {time[0]:g} s to {time[-1]:g} s of {stop:g} s"
         )
-    numbers = range(1, len(node_scale) + 1)
+    numbers = range(1, circuit.size + 1)
     try:
-        states, outputs = (waveforms.voltages([f"{stem}{i}" for i in numbers]) for stem in "xa")
+        nodes, outputs = (waveforms.voltages([f"{stem}{i}" for i in numbers]) for stem in "xa")
+        states = _states(waveforms, system, nodes) if isinstance(system, OpAmpSystem) else None
     except RawFileError as error:
         raise EngineError(f"ngspice's output cannot be used: {error}") from None
     distinct = np.diff(time, prepend=-np.inf) > 1e-14 * time
-    return Steps(time[distinct], states[distinct] / node_scale, outputs[distinct])
+    voltages, outputs = nodes[distinct] / circuit.node_scale, outputs[distinct] / circuit.output_scale
+    return Steps(time[distinct], voltages, outputs, None if states is None else states[distinct])
+
+
+def _states(waveforms: Waveforms, system: OpAmpSystem, nodes: Array) -> Array:
+    """(K, S) the state of the ODE at each of ngspice's steps."""
+    circuit, each = system.circuit, range(system.circuit.size)
+    if circuit.topology == "integrator":
+        nodes = nodes - waveforms.voltages([node_name("s", i) for i in each])
+    capacitors = nodes / circuit.node_scale
+    inner = [f"{instance_name(amp, i).lower()}.w" for amp in system.stages.amps for i in each]
+    if system.opamp.vendor is None and f"v({inner[0]})" in waveforms.names:
+        return np.hstack([capacitors, waveforms.voltages(inner)])
+    outputs = waveforms.voltages([node_name(amp.out, i) for amp in system.stages.amps for i in each])
+    return system.states_behind(waveforms.time, capacitors, outputs)
 
 
 def trace_of(steps: Steps, network: Network, times: Array, keep_steps: bool) -> Trace:

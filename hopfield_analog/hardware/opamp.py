@@ -1,0 +1,140 @@
+"""An op-amp by its datasheet figures, the presets, and the `hardware.opamp` section."""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated
+
+from hopfield_analog.errors import KeyedError
+from hopfield_analog.files.fields import FileName, Number, Values
+from hopfield_analog.files.section import Section, choose
+from hopfield_analog.hardware.vendor import VendorModel, read_vendor_model
+from hopfield_analog.model.arrays import Array
+
+
+@dataclass(frozen=True)
+class OpAmp:
+    """One pole. With e = v+ - v- + offset, its inner voltage w follows
+
+        dw/dt = clip(unity_rate * (e - w / gain), -slew, slew) - unity_rate * (w - clip(w, rails))
+
+    and clip(w, rails) drives the output through `output_resistance`. The last term stops wind-up.
+    """
+
+    name: str = "op-amp"
+    gain: float = math.inf
+    bandwidth: float = math.inf  # Hz, gain-bandwidth product
+    slew: float = math.inf  # V/s
+    rails: tuple[float, float] = (-15.0, 15.0)  # V, the limits of the output
+    supply: tuple[float, float] = (-15.0, 15.0)  # V
+    offset: float = 0.0  # V
+    output_resistance: float = 0.0  # Ω
+    output_current: float = math.inf  # A; more is reported as overload
+    supply_current: float = 0.0  # A, idle
+    widest_supply: float = math.inf  # V, from pin to pin
+    vendor: VendorModel | None = None
+
+    @property
+    def unity_rate(self) -> float:
+        """The bandwidth in rad/s."""
+        return 2 * math.pi * self.bandwidth
+
+    @property
+    def swing(self) -> float:
+        """How far the output reaches on both sides of ground, in volts."""
+        return min(-self.rails[0], self.rails[1])
+
+
+# Typical figures. The datasheets tabulate no output resistance: those are estimates.
+PRESETS = {
+    part.name: part
+    for part in (
+        OpAmp("TL082", 2e5, 3e6, 13e6, (-13.5, 13.5), (-15, 15), 3e-3, 200, 10e-3, 1.4e-3, 36),
+        OpAmp("LM358", 1e5, 0.7e6, 0.3e6, (-14.995, 13.5), (-15, 15), 3e-3, 100, 20e-3, 0.35e-3, 32),
+        OpAmp("MCP6002", 4e5, 1e6, 0.6e6, (-2.475, 2.475), (-2.5, 2.5), 1.5e-3, 100, 20e-3, 0.1e-3, 6),
+    )
+}
+_FIGURES = ("gain", "bandwidth", "slew", "offset", "output_resistance", "output_current", "supply_current")
+
+
+class OpAmpSection(Section):
+    """A figure that is left out is the part's or, without a part, perfect."""
+
+    part: str | None = None
+    gain: Annotated[float | None, Number("", "positive", infinite=True)] = None
+    bandwidth: Annotated[float | None, Number("Hz", "positive", infinite=True)] = None
+    slew: Annotated[float | None, Number("V/s", "positive", infinite=True)] = None
+    rails: Annotated[Array | None, Values("V")] = None
+    supply: Annotated[Array | None, Values("V")] = None
+    offset: Annotated[float | None, Number("V")] = None
+    output_resistance: Annotated[float | None, Number("Ω", "non-negative")] = None
+    output_current: Annotated[float | None, Number("A", "positive", infinite=True)] = None
+    supply_current: Annotated[float | None, Number("A", "non-negative")] = None
+    file: Annotated[Path | None, FileName()] = None
+    subcircuit: str | None = None
+    pins: list[str] | None = None
+
+    def opamp(self) -> OpAmp:
+        """Errors name their key within this section."""
+        vendor = self._vendor_model()
+        given = {name: getattr(self, name) for name in _FIGURES if getattr(self, name) is not None}
+        model = self._powered(replace(self._base(vendor), **given, vendor=vendor))
+        if model.gain <= 1:
+            raise KeyedError("gain", "an op-amp's open-loop gain is above 1; give a ratio such as 2e5")
+        if self.slew is not None and self.slew < 100:
+            raise KeyedError("slew", f"a plain {self.slew:g} means V/s; write the unit, as in 13V/us")
+        return model
+
+    def _vendor_model(self) -> VendorModel | None:
+        if self.file is not None:
+            return read_vendor_model(self.file, self.subcircuit, self.pins)
+        if self.subcircuit or self.pins:
+            raise KeyedError("file", "`subcircuit` and `pins` describe a vendor's model; name its file here")
+        return None
+
+    def _base(self, vendor: VendorModel | None) -> OpAmp:
+        if self.part is not None:
+            return PRESETS[choose("part", self.part, list(PRESETS))]
+        if vendor is None:
+            return OpAmp()
+        for name, preset in PRESETS.items():
+            if name in vendor.name.upper():
+                return preset
+        if self.bandwidth is None or self.rails is None:
+            raise KeyedError(
+                "file",
+                f"the ODE needs the datasheet model nearest to {vendor.name}; "
+                f"give `part` ({', '.join(PRESETS)}), or at least `bandwidth` and `rails`",
+            )
+        return OpAmp(vendor.name)
+
+    def _powered(self, model: OpAmp) -> OpAmp:
+        """Either of rails and supply moves the other, so the part keeps its headroom."""
+        below, above = model.rails[0] - model.supply[0], model.supply[1] - model.rails[1]
+        rails, supply = _span("rails", self.rails), _span("supply", self.supply)
+        key = "supply" if supply else "rails"
+        if supply is None:
+            supply = (rails[0] - below, rails[1] + above) if rails else model.supply
+        rails = rails or (supply[0] + below, supply[1] - above)
+        if not supply[0] <= rails[0] < 0 < rails[1] <= supply[1]:
+            problem = f"the output would reach {rails[0]:g} V to {rails[1]:g} V"
+            raise KeyedError(
+                key, f"{problem}, which must span ground and lie within the supply; raise supply"
+            )
+        if supply[1] - supply[0] > model.widest_supply:
+            problem = f"a supply of {supply[0]:g} V to {supply[1]:g} V is past the {model.name}'s limit"
+            raise KeyedError(key, f"{problem} of {model.widest_supply:g} V from pin to pin; lower it")
+        return replace(model, rails=rails, supply=supply)
+
+
+def _span(key: str, given: Array | None) -> tuple[float, float] | None:
+    if given is None:
+        return None
+    ends = [-abs(given.item()), abs(given.item())] if given.size == 1 else given.tolist()
+    if len(ends) != 2 or not ends[0] < 0 < ends[1]:
+        raise KeyedError(
+            key,
+            "signals swing about ground, so give one value for both sides, or ends below and above zero; "
+            "a single 5 V supply with a ground at its middle is [-2.5V, 2.5V]",
+        )
+    return ends[0], ends[1]

@@ -1,0 +1,95 @@
+"""What a neuron's stages do when their op-amps are taken as instantaneous."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from hopfield_analog.hardware.circuit import Circuit
+from hopfield_analog.hardware.stages import CURRENT_GAIN, TAIL_CURRENT, THERMAL_VOLTAGE, Stages
+from hopfield_analog.model.arrays import Array
+
+PAIR_SWING = TAIL_CURRENT * CURRENT_GAIN / (CURRENT_GAIN + 1) / 2
+"""Each collector draws PAIR_SWING * (1 ± tanh) amps."""
+
+
+class Line(NamedTuple):
+    """A voltage, as middle + half * curve."""
+
+    middle: Array
+    half: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Transfer:
+    """Every array is (..., N). The curve's argument is steepness * (x + shift)."""
+
+    steepness: Array  # 1/V
+    shift: Array  # V
+    normal: Line  # at a
+    inverting: Line  # at an
+
+
+def transfer_of(circuit: Circuit, loads: Array) -> Transfer:
+    """`loads` (..., 2N) is the conductance that the synapses put on a1, an1, a2, an2 and so on."""
+    amplifier, stages, ones = circuit.amplifier, circuit.stages, np.ones_like(circuit.leak)
+    steepness = ones * amplifier.steepness() / circuit.node_scale
+    line = Line(*(circuit.output_scale * ones * level for level in (amplifier.middle, amplifier.half_range)))
+    if stages is None:
+        return Transfer(steepness, 0 * ones, line, Line(-line.middle, -line.half))
+    if stages.cell == "function":
+        shift, follower = 0 * ones, 1 / (1 + 1 / stages.opamp.gain)
+        line = Line(follower * (line.middle + stages.offset_of("A")), follower * line.half)
+    elif stages.cell == "clipping":
+        steepness, shift, line = _clipping_stage(stages, circuit.topology == "passive", loads[..., ::2])
+    else:
+        steepness, shift, line = _transistor_cell(stages, circuit.topology == "passive")
+    if stages.amp("L"):
+        inverting = _inverted(stages, line, "L", "RM", "RN", "RP")
+        return Transfer(steepness, shift, _inverted(stages, inverting, "N", "RI", "RJ"), inverting)
+    return Transfer(steepness, shift, line, _inverted(stages, line, "N", "RI", "RJ"))
+
+
+def lag(stages: Stages) -> float:
+    """About how long a full swing takes to pass through a neuron's stages, in seconds."""
+    opamp, noise_gain = stages.opamp, float(len(stages.amps))
+    if stages.cell != "function":
+        noise_gain += float(np.max(stages.conductance_of("RG") / stages.conductance_of("RF")))
+    return noise_gain / opamp.unity_rate
+
+
+def _closed_loop(stages: Stages, given: str, feedback: str, other: str) -> tuple[Array, Array, Array]:
+    """The output per volt at the plus input, per volt into `given`, and the part that `other` adds."""
+    into, back, third = map(stages.conductance_of, (given, feedback, other))
+    total = into + back + third
+    ohms = 1 / (back + total / stages.opamp.gain)
+    return total * ohms, -into * ohms, -third * ohms * stages.source_of(other)
+
+
+def _inverted(stages: Stages, line: Line, amp: str, given: str, feedback: str, other: str = "") -> Line:
+    noise_gain, gain, level = _closed_loop(stages, given, feedback, other)
+    return Line(gain * line.middle + level + noise_gain * stages.offset_of(amp), gain * line.half)
+
+
+def _clipping_stage(stages: Stages, floating: bool, load: Array) -> tuple[Array, Array, Line]:
+    noise_gain, inverting_gain, level = _closed_loop(stages, "RG", "RF", "RZ")
+    gain = noise_gain if floating else inverting_gain
+    load = stages.conductance_of("RM") if stages.amp("L") else load + stages.conductance_of("RI")
+    # On a rail the loop is open, so the output resistance and the load divide the voltage.
+    droop = 1 / (1 + stages.opamp.output_resistance * (load + stages.conductance_of("RF")))
+    low, high = stages.opamp.rails
+    line = Line(droop * (high + low) / 2, droop * (high - low) / 2)
+    return gain / line.half, (level + noise_gain * stages.offset_of("A") - line.middle) / gain, line
+
+
+def _transistor_cell(stages: Stages, floating: bool) -> tuple[Array, Array, Line]:
+    noise_gain, gain, _ = _closed_loop(stages, "RG", "RF", "")
+    shift = noise_gain * stages.offset_of("A") / gain + (stages.offset_of("B") if floating else 0.0)
+    ohms = {name: 1 / stages.conductance_of(name) for name in ("RCM", "RCP", "RDM", "RDF", "RDP", "RDG")}
+    # Each collector is a source behind its load resistor.
+    inverting = ohms["RDF"] / (ohms["RDM"] + ohms["RCM"])
+    normal = (1 + inverting) * ohms["RDG"] / (ohms["RDG"] + ohms["RDP"] + ohms["RCP"])
+    middle = (normal - inverting) * stages.shared_volts["vcc"] + (1 + inverting) * stages.offset_of("D")
+    middle -= PAIR_SWING * (normal * ohms["RCP"] - inverting * ohms["RCM"])
+    half = PAIR_SWING * (normal * ohms["RCP"] + inverting * ohms["RCM"])
+    return (-gain if floating else gain) / (2 * THERMAL_VOLTAGE), shift, Line(middle, half)

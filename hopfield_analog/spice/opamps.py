@@ -1,0 +1,80 @@
+"""Op-amp stages as SPICE elements, and the subcircuit that they call."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hopfield_analog.hardware.opamp import OpAmp
+from hopfield_analog.hardware.stages import CURRENT_GAIN, TAIL_CURRENT, Amp, Stages, node_name
+from hopfield_analog.hardware.vendor import VendorModel
+from hopfield_analog.spice.safety import safe_spice
+
+Card = tuple[str, str, float | str]
+"""An element's name, its nodes, and its value."""
+
+INNER_CONDUCTANCE = 1e-3  # S; it only sets the size of the model's inner currents
+
+
+def definitions(stages: Stages) -> Iterator[str]:
+    """The lines that define the op-amp and the transistor."""
+    opamp = stages.opamp
+    yield from _vendor_lines(opamp.vendor) if opamp.vendor else datasheet_subcircuit(opamp)
+    if stages.cell == "transistor":
+        yield f".model pair_npn NPN(IS=1e-14 BF={CURRENT_GAIN:g})"
+
+
+def datasheet_subcircuit(opamp: OpAmp) -> Iterator[str]:
+    """`OpAmp`'s equation. The slew limit starts with the run: at rest it would hinder Newton's method."""
+    error = "v(p)-v(m)+vos" + (f"-v(w)/{opamp.gain:.11g}" if np.isfinite(opamp.gain) else "")
+    if np.isfinite(limit := opamp.slew / opamp.unity_rate):
+        error = f"(time>0 ? max(-{limit:.11g},min({limit:.11g},{error})) : {error})"
+    clipped = f"max({opamp.rails[0]:.11g},min({opamp.rails[1]:.11g},v(w)))"
+    yield ".subckt opamp p m out vos=0"
+    yield f"BW 0 w I={INNER_CONDUCTANCE:g}*({error}-v(w)+{clipped})"
+    yield f"CW w 0 {INNER_CONDUCTANCE / opamp.unity_rate:.12g}"
+    yield f"BO {'o' if opamp.output_resistance else 'out'} 0 V={clipped}"
+    if opamp.output_resistance:
+        yield f"RO o out {opamp.output_resistance:.12g}"
+    yield ".ends"
+
+
+def _vendor_lines(vendor: VendorModel) -> Iterator[str]:
+    """The vetted definitions. A test circuit around them is left out."""
+    depth = 0
+    for line in safe_spice(vendor.text, str(vendor.path)).splitlines():
+        keyword = line.lower().partition(" ")[0]
+        depth += keyword == ".subckt"
+        if line and (depth > 0 or keyword in (".model", ".param", ".params", ".func")):
+            yield line
+        depth -= keyword == ".ends"
+
+
+def instance_name(amp: Amp, i: int) -> str:
+    return f"XU{amp.name}{i + 1}"
+
+
+def stage_cards(stages: Stages, i: int) -> Iterator[Card]:
+    for amp, offset in zip(stages.amps, stages.offset[:, i].tolist(), strict=True):
+        yield _opamp_card(stages.opamp, amp, i, offset)
+    for part, conductance in zip(stages.resistors, stages.conductance[:, i].tolist(), strict=True):
+        if conductance:
+            yield (
+                f"{part.name}{i + 1}",
+                f"{node_name(part.first, i)} {node_name(part.second, i)}",
+                1 / conductance,
+            )
+    if stages.cell == "transistor":
+        n = i + 1
+        yield f"QA{n}", f"ka{n} b{n} e{n}", "pair_npn"
+        yield f"QB{n}", f"kb{n} 0 e{n}", "pair_npn"
+        yield f"IT{n}", f"e{n} vee", TAIL_CURRENT
+
+
+def _opamp_card(opamp: OpAmp, amp: Amp, i: int, offset: float) -> Card:
+    name = instance_name(amp, i)
+    plus, minus, out = (node_name(stem, i) for stem in (amp.plus, amp.minus, amp.out))
+    if opamp.vendor is None:
+        return name, f"{plus} {minus} {out}", f"opamp vos={offset:.11g}"
+    nodes = {"in+": plus, "in-": minus, "out": out, "v+": "vcc", "v-": "vee", "ground": "0"}
+    pins = (nodes.get(pin, f"{name.lower()}_{k}") for k, pin in enumerate(opamp.vendor.pins, start=1))
+    return name, " ".join(pins), opamp.vendor.name
