@@ -1,0 +1,305 @@
+"""A network's equilibria, their stability and energy, and the share of starts that each one draws."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from hopfield_analog import limits
+from hopfield_analog.designs.memory import MemoryDesign
+from hopfield_analog.engines import system_of
+from hopfield_analog.errors import InputError
+from hopfield_analog.model.arrays import Array, Indices
+from hopfield_analog.model.energy import energy, reasons_energy_may_rise
+from hopfield_analog.model.network import Network
+from hopfield_analog.model.randomness import random_stream
+from hopfield_analog.model.system import System
+from hopfield_analog.results import Result, Summary
+from hopfield_analog.spec.loading import SpecLike, load
+from hopfield_analog.spec.spec import Spec
+from hopfield_analog.studies.dynamics import basins
+from hopfield_analog.studies.dynamics.basins import CONTINUUM, RUNAWAY, UNSETTLED
+from hopfield_analog.studies.dynamics.built import MOST_STATES, full_equilibrium
+from hopfield_analog.studies.dynamics.corners import high_gain_energy, stable_corners
+from hopfield_analog.studies.dynamics.search import CONTRACTION, Found, find_equilibria
+from hopfield_analog.studies.dynamics.stability import Onset, Spectrum, kind_of, onset, zero_rate
+from hopfield_analog.studies.dynamics.steady import (
+    DENSE_NEURONS,
+    held,
+    levels,
+    simplified,
+    voltages_at,
+)
+from hopfield_analog.units import Quantity
+
+_USUAL_STARTS = 1000
+# In a large network each new attractor costs a Newton and an Arnoldi iteration of its own.
+_START_VALUES, _FEWEST_STARTS = 25_000, 16
+_MOST_STARTS = 1_000_000
+_CONTINUUM_POINTS_LISTED = 5
+_FULL_CIRCUIT_WORK = 1e7  # equilibria times the Jacobian's entries
+
+
+@dataclass(frozen=True, eq=False)
+class Equilibrium:
+    voltages: Array  # (N,) V
+    outputs: Array  # (N,) V
+    eigenvalues: Spectrum = field(repr=False)  # 1/s, largest real part first; only that one past 128 neurons
+    kind: str
+    """stable node, stable focus, saddle, unstable node, unstable focus, unstable, marginal or continuum."""
+    stable: bool
+    """Whether every run that starts near it ends on it."""
+    energy: float  # W, or the textbook V
+    high_gain_energy: float  # the same without the leak term
+    share: float
+    """Of the random starts, how many ended here."""
+    memory: Summary | None = None
+    """For an attractor of a memory: `outcome`, `pattern`, `nearest`, `overlap` and `wrong_bits`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis(Result):
+    name: str
+    equilibria: tuple[Equilibrium, ...] = field(repr=False)
+    """Attractors first, each group by rising energy."""
+    exhaustive: bool
+    """Whether it is proved that there are no others."""
+    method: str
+    starts: int
+    other_shares: dict[str, float]
+    """Of the starts that reached no attractor: `unsettled`, `runaway` and `continuum`."""
+    corners: Array | None = field(repr=False)  # (K, N) V; the stable corners, or None past 16 neurons
+    onset: Onset | None
+    """Where the origin loses its stability. None if it is no equilibrium."""
+    continuum: Array = field(repr=False)  # (K, N) V; the outputs of every point found on one
+    notes: tuple[str, ...]
+    network: Network = field(repr=False)
+    """The equation that was analysed: as built, with gain and inputs held."""
+    spec: Spec = field(repr=False)
+
+    @property
+    def attractors(self) -> tuple[Equilibrium, ...]:
+        return tuple(point for point in self.equilibria if point.stable)
+
+    @property
+    def spurious(self) -> tuple[Equilibrium, ...]:
+        """The attractors of a memory that are neither a stored pattern nor the inverse of one."""
+        return tuple(point for point in self.equilibria if point.memory and not point.memory["pattern"])
+
+    @property
+    def critical_gain(self) -> float | None:
+        """The gain at which the origin loses its stability: the largest, where the neurons' gains differ."""
+        if self.onset is None or np.isinf(self.onset.factor):
+            return None
+        return self.onset.factor * float(np.max(self.network.amplifier.gain))
+
+    @property
+    def energy_unit(self) -> str:
+        return "" if self.network.normalised else "W"
+
+    def destinations(self, starts: Array) -> Indices:
+        """(B,) the index in `attractors` of where each of the starts (B, N) ends; negative for none."""
+        points = np.reshape([point.voltages for point in self.attractors], (-1, self.network.size))
+        ends = basins.settle(self.network, np.asarray(starts, dtype=float))
+        return basins.fates(self.network, ends, points, np.arange(len(points)))
+
+    def summary(self) -> Summary:
+        summary: dict[str, Any] = {
+            "name": self.name,
+            "neurons": self.network.size,
+            "equilibria_found": len(self.equilibria),
+            "attractors": len(self.attractors),
+            "exhaustive": self.exhaustive,
+            "method": self.method,
+            "critical_gain": self.critical_gain,
+            "origin": self._origin(),
+            "starts": self.starts,
+            **{f"{fate}_share": share for fate, share in self.other_shares.items()},
+        }
+        if isinstance(self.spec.design, MemoryDesign):
+            summary["spurious_attractors"] = len(self.spurious)
+            summary["spurious_share"] = sum(point.share for point in self.spurious) if self.starts else np.nan
+        summary["notes"] = self.notes
+        summary["equilibria"] = [self._record(point) for point in self.equilibria]
+        summary["stable_corners"] = None if self.corners is None else self._corner_records(self.corners)
+        return summary
+
+    def _origin(self) -> str:
+        if self.onset is None:
+            return "is not an equilibrium"
+        if self.critical_gain is None:
+            return "stays stable as the gain rises"
+        if self.critical_gain == 0:
+            return "is not stable at low gain"
+        born = f" to an oscillation of {Quantity(self.onset.frequency, 'Hz')}" if self.onset.frequency else ""
+        return f"loses its stability{born} at gain {self.critical_gain:.6g}"
+
+    def _record(self, point: Equilibrium) -> Summary:
+        record = {
+            "outputs": point.outputs,
+            "stable": point.stable,
+            "kind": point.kind,
+            "energy": Quantity(point.energy, self.energy_unit),
+            "high_gain_energy": Quantity(point.high_gain_energy, self.energy_unit),
+            "share": point.share,
+            "voltages": point.voltages,
+            "eigenvalues": np.column_stack([point.eigenvalues.real, point.eigenvalues.imag]),
+        }
+        if isinstance(self.spec.design, MemoryDesign):
+            record |= {key: (point.memory or {}).get(key) for key in ("outcome", "nearest", "overlap")}
+        return record
+
+    def _corner_records(self, corners: Array) -> list[Summary]:
+        return [
+            {"outputs": corner, "high_gain_energy": Quantity(value + 0.0, self.energy_unit)}
+            for corner, value in zip(corners, high_gain_energy(self.network, corners), strict=True)
+        ]
+
+
+def analyze(spec: SpecLike, *, starts: int | None = None) -> Analysis:
+    """Find and classify the equilibria of the circuit as built, at its final gain and inputs.
+
+    `starts` is the number of runs, from outputs spread evenly over their range, that measure each
+    attractor's share. By default it is 1,000, or fewer for a large or stiff network.
+    """
+    spec = load(spec)
+    system = system_of(spec)
+    network = simplified(held(system.network))
+    random_ends = basins.settle(network, _random_starts(spec, network, starts))
+    chosen_ends = basins.settle(network, _chosen_starts(spec, network))
+    known = np.vstack([ends.voltages[ends.at_rest] for ends in (chosen_ends, random_ends)])
+    corners = stable_corners(network)
+    tried_corners = np.empty((0, network.size)) if corners is None else corners
+    found = find_equilibria(network, known, tried_corners, random_stream(spec.seed, "equilibria"))
+    equilibria, other_shares = _described(network, found, random_ends)
+    notes = _notes(system.network, found, other_shares)
+    if system is not system.network:
+        equilibria, note = _in_full_circuit(system_of(replace(spec, network=held(spec.network))), equilibria)
+        notes.append(note)
+    return Analysis(
+        name=spec.name,
+        equilibria=_in_order(network, [_with_memory(spec, network, point) for point in equilibria]),
+        exhaustive=found.exhaustive and system is system.network,
+        method=found.method,
+        starts=len(random_ends.voltages),
+        other_shares=other_shares,
+        corners=corners,
+        onset=onset(network),
+        continuum=network.amplifier.output(found.voltages[~found.isolated]),
+        notes=tuple(notes),
+        network=network,
+        spec=spec,
+    )
+
+
+def _usual_count(network: Network) -> int:
+    if network.size <= DENSE_NEURONS:
+        return _USUAL_STARTS
+    return max(_FEWEST_STARTS, _START_VALUES // network.size)
+
+
+def _random_starts(spec: Spec, network: Network, count: int | None) -> Array:
+    most = min(_MOST_STARTS, limits.TRACE_VALUES // 10 // network.size)
+    if count is not None and not (isinstance(count, int | np.integer) and 0 <= count <= most):
+        raise InputError(f"starts is {count}; for this network give a whole number from 0 to {most:,}")
+    shape = (_usual_count(network) if count is None else count, network.size)
+    starts = voltages_at(network, random_stream(spec.seed, "basins").uniform(-1, 1, shape))
+    return starts[: basins.affordable_runs(network, starts)] if count is None else starts
+
+
+def _chosen_starts(spec: Spec, network: Network) -> Array:
+    """The spec's own start, and a memory's patterns and their inverses, whose basins may be small."""
+    if not isinstance(spec.design, MemoryDesign):
+        return spec.start[None]
+    patterns = np.vstack([spec.design.stored, -spec.design.stored])[: _usual_count(network)]
+    return np.vstack([spec.start, voltages_at(network, patterns)])
+
+
+def _described(
+    network: Network, found: Found, ends: basins.Ends
+) -> tuple[list[Equilibrium], dict[str, float]]:
+    """The equilibria to list, and the shares of the starts that went to none of them."""
+    zero, count = zero_rate(network), len(found.voltages)
+    kinds = [
+        kind_of(eigenvalues, zero, network.size) if isolated else "continuum"
+        for eigenvalues, isolated in zip(found.eigenvalues, found.isolated, strict=True)
+    ]
+    # A contraction's one equilibrium draws every run, even where an eigenvalue is just 0.
+    stable = [
+        kind.startswith("stable") or (kind == "marginal" and found.method == CONTRACTION) for kind in kinds
+    ]
+    labels = np.where(found.eigenvalues[:, 0].real > zero, UNSETTLED, np.arange(count))
+    fates = basins.fates(network, ends, found.voltages, np.where(found.isolated, labels, CONTINUUM))
+    total = len(fates) or np.nan
+    shares = np.bincount(fates[fates >= 0], minlength=count) / total
+    others = {"unsettled": UNSETTLED, "runaway": RUNAWAY, "continuum": CONTINUUM}
+    outputs = network.amplifier.output(found.voltages)
+    energies, limits_ = energy(network, 0.0, found.voltages) + 0.0, high_gain_energy(network, outputs) + 0.0
+    listed = np.flatnonzero(found.isolated | (np.cumsum(~found.isolated) <= _CONTINUUM_POINTS_LISTED))
+    columns: tuple[Any, ...] = (found.voltages, outputs, found.eigenvalues, kinds, stable)
+    columns += (energies.tolist(), limits_.tolist(), shares.tolist())
+    equilibria = [Equilibrium(*(column[index] for column in columns)) for index in listed]
+    return equilibria, {name: float(np.sum(fates == fate) / total) for name, fate in others.items()}
+
+
+def _with_memory(spec: Spec, network: Network, point: Equilibrium) -> Equilibrium:
+    if point.stable and isinstance(spec.design, MemoryDesign):
+        return replace(point, memory=spec.design.answer(network, point.outputs))
+    return point
+
+
+def _in_order(network: Network, equilibria: list[Equilibrium]) -> tuple[Equilibrium, ...]:
+    """Mirror images differ in energy by rounding alone, which must not decide their order."""
+    scale = max((abs(point.energy) for point in equilibria), default=0.0) or 1.0
+
+    def rank(point: Equilibrium) -> tuple[bool, float, list[float]]:
+        high_first = -np.round(levels(network, point.outputs[:64]), 6)
+        return not point.stable, round(point.energy / scale, 9), high_first.tolist()
+
+    return tuple(sorted(equilibria, key=rank))
+
+
+def _in_full_circuit(system: System, equilibria: list[Equilibrium]) -> tuple[list[Equilibrium], str]:
+    """Solve each equilibrium again with the op-amps' own states, whose lag may unsettle it."""
+    network = simplified(system.network)
+    states = len(system.initial_state(np.zeros(network.size)))
+    affordable = 0 if states > MOST_STATES else int(_FULL_CIRCUIT_WORK / (states**2 + 10_000))
+    equilibria, solved = sorted(equilibria, key=lambda point: not point.stable), 0
+    for index, point in enumerate(equilibria[:affordable]):
+        full = None if point.kind == "continuum" else full_equilibrium(system, point.voltages)
+        if full is None:
+            continue
+        voltages, outputs = system.observe(np.zeros(1), full[0][None])
+        kind = kind_of(full[1], zero_rate(network), states)
+        solved += 1
+        equilibria[index] = Equilibrium(
+            voltages[0],
+            outputs[0],
+            full[1],
+            kind,
+            stable=kind.startswith("stable"),
+            energy=float(energy(network, 0.0, voltages, outputs)[0]),
+            high_gain_energy=float(high_gain_energy(network, outputs)[0]),
+            share=point.share,
+        )
+    return equilibria, (
+        "the search, the shares and the critical gain treat the op-amps as instantaneous; "
+        f"{solved} of the {len(equilibria)} equilibria were then solved with the op-amps' own states"
+    )
+
+
+def _notes(given: Network, found: Found, other_shares: dict[str, float]) -> list[str]:
+    cases = {
+        "the gain is held at the end of its ramp": given.amplifier.ramp is not None,
+        "each input is held at its last value, and a sine at its mean": given.is_driven,
+        "the weights are not symmetric, so the energy may rise": bool(reasons_energy_may_rise(held(given))),
+        "some equilibria form a continuum, of which a few points are listed": not found.isolated.all(),
+        "some runs never settle, and the Lyapunov exponents tell a cycle from chaos": other_shares["unsettled"] > 0,
+        "some runs end with outputs on the rails and a node with no leak still charging": (
+            other_shares["runaway"] > 0
+        ),
+        f"past {DENSE_NEURONS} neurons, saddles are not sought and only the leading eigenvalue is found": (
+            given.size > DENSE_NEURONS
+        ),
+    }
+    return [note for note, applies in cases.items() if applies]

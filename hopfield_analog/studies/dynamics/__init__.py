@@ -1,0 +1,1 @@
+"""The methods behind `analyze`: roots, proofs, stability, basins and tangent vectors."""

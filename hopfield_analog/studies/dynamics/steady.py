@@ -1,0 +1,95 @@
+"""The equation with nothing changing in time, its natural scales, and its linearisation."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hopfield_analog.model.arrays import Array
+from hopfield_analog.model.inputs import PiecewiseLinear, Sine
+from hopfield_analog.model.network import Network
+from hopfield_analog.model.weights import DenseWeights, FactoredWeights
+
+DENSE_NEURONS = 128
+"""Up to this size Jacobians are formed. Past it only their products with vectors are."""
+# An amplifier costs about as much as this many synapses.
+_AMPLIFIER_COST = 20
+
+
+def at_final_gain(network: Network) -> Network:
+    amplifier = network.amplifier
+    gain = amplifier.ramp.final if amplifier.ramp else amplifier.gain
+    return replace(network, amplifier=replace(amplifier, gain=gain, ramp=None))
+
+
+def held(network: Network) -> Network:
+    """The network at its final gain, with each input held at its last value and a sine at its mean."""
+    last = (0.0 if isinstance(source.wave, Sine) else source.wave.values[-1] for source in network.inputs)
+    inputs = (
+        replace(source, wave=PiecewiseLinear(np.array([0.0, 1.0]), np.full(2, value)))
+        for source, value in zip(network.inputs, last, strict=True)
+    )
+    return replace(at_final_gain(network), inputs=tuple(inputs))
+
+
+def simplified(network: Network) -> Network:
+    """A held network in its cheapest form: inputs added to the bias, and small weights dense."""
+    weights = DenseWeights(network.weights.dense()) if network.size <= DENSE_NEURONS else network.weights
+    return replace(network, weights=weights, bias=network.current(0.0), inputs=())
+
+
+def time_scale(network: Network) -> float:
+    """The slowest RC, in seconds. A node with no leak counts with the time that its synapses take."""
+    pull = network.weights.abs_row_sums * min(1.0, float(np.max(network.amplifier.largest_slope)))
+    rates = np.where(network.conductance > 0, network.conductance, pull) / network.capacitance
+    return float(1 / np.min(rates[rates > 0])) if np.any(rates) else 1.0
+
+
+def current_scale(network: Network) -> Array:
+    """(N,) the most that synapses and bias can drive into each node, never 0."""
+    amplifier = network.amplifier
+    drive = network.weights.abs_row_sums * (abs(amplifier.middle) + amplifier.half_range)
+    drive = drive + np.abs(network.bias) + network.conductance / amplifier.steepness()
+    return np.where(drive > 0, drive, 1.0)
+
+
+def position(network: Network, voltages: Array) -> Array:
+    """Coordinates to measure distance in: absolute where an amplifier is steep, relative on its rails."""
+    return np.arcsinh(network.amplifier.steepness() * voltages)
+
+
+def levels(network: Network, outputs: Array) -> Array:
+    """Outputs on the scale where the rails are -1 and 1."""
+    return (outputs - network.amplifier.middle) / network.amplifier.half_range
+
+
+def voltages_at(network: Network, level: Array) -> Array:
+    """The inverse of `levels`, then of the amplifier."""
+    amplifier = network.amplifier
+    return amplifier.inverse(amplifier.middle + amplifier.half_range * level)
+
+
+def derivative_cost(network: Network) -> int:
+    """About how many multiplications one dn/dt takes."""
+    weights = network.weights
+    if isinstance(weights, FactoredWeights):
+        synapses = 2 * weights.left.size
+    else:
+        synapses = network.size**2 if isinstance(weights, DenseWeights) else weights.stored_entries
+    return synapses + _AMPLIFIER_COST * network.size
+
+
+def jacobian_product(network: Network, slopes: Array, vectors: Array) -> Array:
+    """J v for vectors (N,) or (K, N), where the amplifiers have these slopes."""
+    return (network.weights.product(slopes * vectors) - network.conductance * vectors) / network.capacitance
+
+
+def jacobians(network: Network, slopes: Array) -> Array:
+    """(K, N, N) for slopes (K, N). The Jacobian is affine in them, a column to each."""
+    identity = np.eye(network.size)
+    flat, steep = (jacobian_product(network, np.full(network.size, s), identity).T for s in (0.0, 1.0))
+    return flat + (steep - flat) * slopes[:, None, :]
+
+
+def jacobian_trace(network: Network, slopes: Array) -> Array:
+    """(K,) for slopes (K, N)."""
+    return (slopes * network.weights.diagonal() - network.conductance) @ (1 / network.capacitance)

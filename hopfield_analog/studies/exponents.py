@@ -1,0 +1,264 @@
+"""The Lyapunov spectrum of the attractor that a spec's start leads to, and what kind of attractor it is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from hopfield_analog.errors import InputError
+from hopfield_analog.model.arrays import Array
+from hopfield_analog.model.network import Network
+from hopfield_analog.model.randomness import random_stream
+from hopfield_analog.results import Result, Summary
+from hopfield_analog.spec.loading import SpecLike, load
+from hopfield_analog.spec.spec import Spec
+from hopfield_analog.studies.dynamics.built import full_equilibrium
+from hopfield_analog.studies.dynamics.orbit import Orbit, drive_periods
+from hopfield_analog.studies.dynamics.roots import newton
+from hopfield_analog.studies.dynamics.stability import spectra, zero_rate
+from hopfield_analog.studies.dynamics.steady import (
+    held,
+    jacobian_trace,
+    levels,
+    position,
+    simplified,
+    time_scale,
+)
+from hopfield_analog.studies.dynamics.tangents import (
+    FULL_SPECTRUM_NEURONS,
+    RESOLVED_SPREAD,
+    grow,
+    step_cost,
+)
+from hopfield_analog.units import Quantity
+
+_BUDGET = 6e6  # in the units of `step_cost`
+_FEWEST_STEPS = 640
+_LEADING_IF_LARGE = 4
+_FRAME_VALUES = 2**24
+# Lengths of run, in slowest time constants.
+_TRANSIENT, _PILOT, _BLOCK, _SHORTEST, _LONGEST = 200, 200, 50, 2000, 40_000
+_MOST_STEPS = 1e9
+_BATCHES = 16
+# The error aimed at: the larger of a share of the slowest rate and a share of the exponent.
+_ABSOLUTE, _RELATIVE = 0.003, 0.004
+_SIGNIFICANT = 3.0  # error bars
+# Along a cycle a displacement may swell by this many e-folds without growing for ever.
+_BOUNDED_GROWTH = 6.0
+
+
+@dataclass(frozen=True, eq=False)
+class Exponents(Result):
+    name: str
+    verdict: str
+    """fixed point, cycle or chaos."""
+    exponents: Array  # (K,) 1/s, largest first
+    errors: Array  # (K,) 1/s; the standard error and the step's error together; 0 at an equilibrium
+    mean_trace: float  # 1/s, of the Jacobian: the sum of the whole spectrum
+    time: Array = field(repr=False)  # (P,) s, since the averaging began
+    running: Array = field(repr=False)  # (P, K) 1/s, the estimate up to each time
+    orbit: Array = field(repr=False)  # (Q, min(N, 3)) V; the first nodes along the end of the run
+    notes: tuple[str, ...] = ()
+
+    @property
+    def dimension(self) -> float | None:
+        """Kaplan and Yorke's dimension of a chaotic attractor, where enough exponents are known."""
+        sums = np.cumsum(self.exponents)
+        if self.verdict != "chaos" or sums[-1] >= 0:
+            return None
+        whole = int(np.argmax(sums < 0))
+        return whole + float(sums[whole - 1] / -self.exponents[whole])
+
+    def summary(self) -> Summary:
+        return {
+            "name": self.name,
+            "verdict": self.verdict,
+            "exponents": self.exponents,
+            "exponent_errors": self.errors,
+            "exponent_unit": "1/s",
+            "exponent_sum": float(self.exponents.sum()),
+            "mean_trace": self.mean_trace,
+            "dimension": self.dimension,
+            "averaged_over": Quantity(self.time[-1], "s"),
+            "notes": self.notes,
+        }
+
+
+def lyapunov_exponents(
+    spec: SpecLike,
+    *,
+    count: int | None = None,
+    duration: float | None = None,
+    progress: Callable[[int, int], object] | None = None,
+) -> Exponents:
+    """The `count` largest exponents: by default all of them, or four past 64 neurons.
+
+    The run goes on until the error bars are small or its budget is spent, whatever the spec's stop time,
+    unless `duration` sets the time to average over, in seconds. `progress` is called with (done, total).
+    """
+    spec = load(spec)
+    if duration is not None and not 0 < duration < np.inf:
+        raise InputError(f"a duration of {duration:g} s is out of range; give a time above 0")
+    study = _Study(spec, _checked_count(count, spec.network.size), duration)
+    if (result := study.leave_transient()) is None:
+        study.choose_step()
+        result = study.average(progress)
+    return replace(result, exponents=result.exponents + 0.0, notes=(*study.notes, *result.notes))
+
+
+def _checked_count(count: int | None, size: int) -> int:
+    if count is None:
+        return size if size <= FULL_SPECTRUM_NEURONS else _LEADING_IF_LARGE
+    most = min(size, _FRAME_VALUES // size)
+    if not (isinstance(count, int | np.integer) and 1 <= count <= most):
+        raise InputError(f"count is {count}; for this network ask for 1 to {most} exponents")
+    return count
+
+
+class _Study:
+    def __init__(self, spec: Spec, count: int, duration: float | None) -> None:
+        self.name, self.count, self.duration = spec.name, count, duration
+        self.periods = drive_periods(spec)
+        slowest = time_scale(held(spec.network))
+        self.unit = max(slowest, max(self.periods, default=0.0) / 10)  # s
+        self.step = min(slowest / 4, min(self.periods, default=np.inf) / 8)  # s
+        self.orbit = Orbit(spec, 2 * (duration or 0.0) + 2 * _LONGEST * self.unit)
+        self.steady = simplified(held(self.orbit.system.network))
+        size = len(self.orbit.state)
+        self.steps = max(_FEWEST_STEPS, int(_BUDGET / step_cost(self.orbit.system, size, count)))
+        self.frame = np.linalg.qr(random_stream(spec.seed, "tangents").standard_normal((size, count)))[0]
+        self.step_error = np.zeros(count)
+        self.notes = []
+        if self.orbit.last_change:
+            ended = Quantity(self.orbit.last_change, "s")
+            self.notes.append(f"measured after gain and inputs that do not repeat have settled, at {ended}")
+
+    def leave_transient(self) -> Exponents | None:
+        """Run towards the attractor. Gives the result already if that is an equilibrium."""
+        length = min(_TRANSIENT * self.unit, self.steps * self.step / 4) / 4
+        for _ in range(4):
+            if result := self._at_equilibrium(*self.orbit.advance(length / 16, 16)):
+                return result
+        return None
+
+    def choose_step(self) -> None:
+        """Halve the step until doing so changes little, or the budget would last too short a time."""
+        while True:
+            pairs = max(4, int(min(_PILOT * self.unit / self.step, self.steps / 20) / 2))
+            self.step /= 2
+            times, states = self.orbit.advance(self.step, 4 * pairs)
+            coarse = grow(self.orbit.system, times[::2], states[::2], self.frame)
+            fine = grow(self.orbit.system, times, states, self.frame)
+            self.frame, span = fine.frame, times[-1] - times[0]
+            # Far less than half of the change is left, unless the amplifier has corners.
+            self.step_error = np.abs(fine.logarithms - coarse.logarithms) / span / 2
+            is_fine = np.all(self.step_error <= self._aim(fine.logarithms / span))
+            if is_fine or self.steps * self.step / 2 < 1.5 * _PILOT * self.unit:
+                return
+
+    def average(self, progress: Callable[[int, int], object] | None) -> Exponents:
+        longest = self.duration or min(_LONGEST * self.unit, self.steps * self.step)
+        longest = min(longest, self.orbit.horizon - self.orbit.time)
+        if longest / self.step > _MOST_STEPS:
+            raise InputError(f"the duration is too long; give at most {_MOST_STEPS * self.step:.3g} s")
+        blocks = max(2 * _BATCHES, round(longest / (_BLOCK * self.unit)))
+        blocks = max(blocks, round(longest / self.step * len(self.frame) / _FRAME_VALUES))
+        steps = 2 * int(np.ceil(longest / blocks / self.step / 2))
+        span, rates, traces = longest / blocks, [], []
+        for done in range(1, blocks + 1):
+            times, states = self.orbit.advance(span / steps, steps)
+            if result := self._at_equilibrium(times, states):
+                return result
+            growth = grow(self.orbit.system, times, states, self.frame)
+            self.frame = growth.frame
+            rates.append(growth.logarithms / span)
+            traces.append(growth.trace / span)
+            if progress:
+                progress(done, blocks)
+            if done % _BATCHES == 0 and self.duration is None and self._is_precise(np.array(rates), span):
+                break
+        first = _lasting_from(np.array(rates)[:, 0], span)
+        if first:
+            self.notes.append(f"a chaotic transient of about {Quantity(first * span, 's')} is left out")
+        return self._result(np.array(rates[first:]), span, float(np.mean(traces[first:])), times, states)
+
+    def _aim(self, exponents: Array) -> Array:
+        return np.maximum(_ABSOLUTE / self.unit, _RELATIVE * np.abs(exponents))
+
+    def _is_precise(self, rates: Array, span: float) -> bool:
+        is_long = len(rates) * span >= _SHORTEST * self.unit
+        return is_long and bool(np.all(_standard_error(rates) <= self._aim(rates.mean(axis=0))))
+
+    def _at_equilibrium(self, times: Array, states: Array) -> Exponents | None:
+        """Where the run has come to rest on one, the exponents are the real parts of its eigenvalues."""
+        system, network = self.orbit.system, self.steady
+        voltages = system.observe(times[[len(times) // 2, -1]], states[[len(times) // 2, -1]])[0]
+        places = position(network, voltages)
+        if self.periods or np.max(np.ptp(places, axis=0)) > 1e-3:
+            return None
+        if isinstance(system, Network):
+            roots, is_root = newton(network, voltages[-1:])
+            if not is_root[0] or np.max(np.abs(position(network, roots) - places[-1])) > 0.1:
+                return None
+            eigenvalues = spectra(network, roots)[0]
+            trace = jacobian_trace(network, network.amplifier.slope(roots))[0]
+        elif full := full_equilibrium(system, voltages[-1], times[-1]):
+            eigenvalues, trace = full[1], full[1].real.sum()
+        else:
+            return None
+        if eigenvalues[0].real > zero_rate(network):
+            return None
+        values = eigenvalues.real[: self.count]
+        note = "the run comes to rest, so the exponents are the real parts of the eigenvalues there"
+        time, running = times[-1] * np.array([0.0, 1.0]), np.array([values, values])
+        ends = voltages[-1:, :3]
+        return Exponents(
+            self.name, "fixed point", values, 0 * values + 0.0, float(trace), time, running, ends, (note,)
+        )
+
+    def _result(self, rates: Array, span: float, trace: float, times: Array, states: Array) -> Exponents:
+        mean, notes = rates.mean(axis=0), []
+        order = np.argsort(-mean)
+        order = order[(mean.max() - mean[order]) * self.step < RESOLVED_SPREAD]
+        if len(order) < self.count:
+            bound = mean.max() - RESOLVED_SPREAD / self.step
+            notes.append(f"{self.count - len(order)} exponents below {bound:.3g} /s are too fast to resolve")
+        values, errors = mean[order], np.hypot(_standard_error(rates), self.step_error)[order]
+        time: Array = np.linspace(span, span * len(rates), len(rates))
+        voltages, outputs = self.orbit.system.observe(times, states)
+        margins = np.maximum(_SIGNIFICANT * errors, _BOUNDED_GROWTH / time[-1])
+        verdict, remarks = self._verdict(np.sign(values) * (np.abs(values) > margins), outputs)
+        if errors[0] > 5 * self._aim(values)[0] and self.duration is None:
+            notes.append("the error bars are wide; a longer duration narrows them")
+        running = np.cumsum(rates[:, order], axis=0) * span / time[:, None]
+        return Exponents(
+            self.name, verdict, values, errors, trace, time, running, voltages[:, :3], (*remarks, *notes)
+        )
+
+    def _verdict(self, signs: Array, outputs: Array) -> tuple[str, list[str]]:
+        """From the exponents' signs, 0 where that is in doubt, and the last stretch of the run."""
+        is_still = np.max(np.ptp(levels(self.steady, outputs), axis=0)) < 1e-6
+        if not self.periods and (is_still or signs[0] < 0 or self.steady.weights.symmetrizer is not None):
+            return "fixed point", ["the outputs come to rest, but the node voltages were still moving"]
+        if signs[0] > 0:
+            return "chaos", ["more than one exponent is positive: hyperchaos"] * bool(np.sum(signs > 0) > 1)
+        if self.periods and signs[0] < 0:
+            return "cycle", ["the response is locked to the inputs"]
+        if self.periods or np.sum(signs == 0) > 1:
+            return "cycle", ["a further exponent may be zero: the motion may be quasi-periodic"]
+        return "cycle", []
+
+
+def _standard_error(rates: Array) -> Array:
+    """Of the mean of correlated blocks (B, K), from the scatter of a few long batches."""
+    batches = np.array([batch.mean(axis=0) for batch in np.array_split(rates, min(_BATCHES, len(rates)))])
+    return batches.std(axis=0, ddof=1) / np.sqrt(len(batches))
+
+
+def _lasting_from(rates: Array, span: float) -> int:
+    """The block where chaos gave way to a cycle, if it did with a quarter of the run to go; else 0."""
+    growth = np.concatenate([[0.0], np.cumsum(rates * span)])
+    first = int(np.argmax(growth > growth[len(rates) * 3 // 4 :].min() - _BOUNDED_GROWTH / 2))
+    is_flat = np.ptp(growth[first:]) < _BOUNDED_GROWTH * 1.5
+    # The growth before must be brisk enough that so long a pause is no chance.
+    return first + 1 if first and is_flat and growth[first] / first * (len(rates) - first) > 30 else 0

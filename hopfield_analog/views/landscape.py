@@ -1,0 +1,245 @@
+"""The energy landscape of an analysis, with its flow, equilibria and basins."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from hopfield_analog.model.arrays import Array
+from hopfield_analog.model.energy import energy
+from hopfield_analog.ode.many import run_many
+from hopfield_analog.studies.analysis import Analysis, Equilibrium
+from hopfield_analog.studies.dynamics.basins import affordable_runs
+from hopfield_analog.studies.dynamics.plane import Plane, overlap_plane
+from hopfield_analog.studies.dynamics.steady import levels, time_scale, voltages_at
+from hopfield_analog.views.figures import AxesLike, in_units, panels, plain_text
+
+# Grids stop just short of the rails, where n is infinite.
+_EDGE = 0.995
+_GRID, _SLICE_VALUES = 121, 2_000_000
+_BASIN_GRID, _COARSEST_BASIN_GRID = 150, 12
+_RUN_LENGTH, _RUN_POINTS, _RUN_VALUES = 20, 400, 4_000_000
+_BARS = 16
+_OUTCOME_COLOURS = {"recalled": "C2", "inverted": "C0", "spurious": "C3"}
+_MARKS: dict[str, dict[str, Any]] = {
+    "attractor": {"marker": "o", "color": "k", "markeredgecolor": "w", "markersize": 9, "zorder": 6},
+    "spurious attractor": {
+        "marker": "D",
+        "color": "C3",
+        "markeredgecolor": "w",
+        "markersize": 6,
+        "zorder": 5,
+    },
+    "saddle": {"marker": "X", "color": "w", "markeredgecolor": "k", "markersize": 7, "zorder": 4},
+    "unstable": {"marker": "o", "color": "w", "markeredgecolor": "k", "markersize": 7, "zorder": 4},
+    "marginal": {"marker": "s", "color": "0.6", "markeredgecolor": "k", "markersize": 6, "zorder": 4},
+}
+
+
+def plot_analysis(analysis: Analysis, axes: AxesLike = None, patterns: Sequence[int] | None = None) -> Figure:
+    """One neuron: dn/dt and energy. Two: contours with flow and runs, the surface, and the basins.
+
+    More: the plane of two patterns' overlaps, and the attractors' shares. `patterns` are two of a
+    memory's, numbered from 1.
+    """
+    size = analysis.network.size
+    plane = overlap_plane(analysis, patterns) if size > 2 or patterns is not None else None
+    columns = 3 if size == 2 and plane is None else 2
+    found = f"{len(analysis.attractors)} stable of {len(analysis.equilibria)} equilibria"
+    title = f"{analysis.name}: " * bool(analysis.name) + found + (" found" * (not analysis.exhaustive))
+    figure, drawn = panels(axes, 1, columns, size=(15 if columns == 3 else 12, 5.2), title=title)
+    if plane is not None:
+        _draw_plane(drawn[0], analysis, plane)
+        _draw_shares(drawn[1], analysis)
+    elif size == 1:
+        _draw_one_neuron(drawn[0], drawn[1], analysis)
+    else:
+        _draw_two_neurons(drawn, analysis)
+    return figure
+
+
+def _energy_axis(analysis: Analysis, values: Array) -> tuple[float, str]:
+    return in_units(values, "energy E" if analysis.energy_unit else "energy V", analysis.energy_unit)
+
+
+def _mark_name(point: Equilibrium) -> str:
+    if point.stable:
+        return "spurious attractor" if point.memory and not point.memory["pattern"] else "attractor"
+    return {"saddle": "saddle", "marginal": "marginal", "continuum": "marginal"}.get(point.kind, "unstable")
+
+
+def _mark(panel: Axes, analysis: Analysis, place: Callable[[Equilibrium], Any], legend: bool = True) -> None:
+    for name, style in _MARKS.items():
+        if places := [place(point) for point in analysis.equilibria if _mark_name(point) == name]:
+            crowded: dict[str, Any] = {"markersize": 3, "markeredgewidth": 0.3} if len(places) > 40 else {}
+            panel.plot(*np.transpose(places), linestyle="", label=name, clip_on=False, **(style | crowded))
+    if legend and analysis.equilibria:
+        _legend_below(panel)
+
+
+def _legend_below(panel: Axes, **options: Any) -> None:
+    panel.legend(loc="upper center", bbox_to_anchor=(0.5, -0.13), ncols=4, fontsize="small", **options)
+
+
+def _runs(analysis: Analysis, starts: Array) -> Array:
+    """(B, P, N) outputs. The samples crowd towards the start, where the outputs move fastest."""
+    network, stop = analysis.network, _RUN_LENGTH * time_scale(analysis.network)
+    times = stop * np.linspace(0, 1, int(np.clip(_RUN_VALUES // starts.size, 10, _RUN_POINTS))) ** 3
+    return run_many(network, starts, stop, times=times, rtol=1e-4).sampled_outputs
+
+
+def _draw_runs(panel: Axes, places: Array) -> None:
+    """Places (B, P, 2); the last run is from the spec's own start."""
+    panel.plot(places[:-1, :, 0].T, places[:-1, :, 1].T, color="C1", linewidth=0.9)
+    panel.plot(*places[-1].T, color="m", linewidth=1.8, marker="o", markevery=[0], label="the spec's start")
+
+
+def _draw_one_neuron(speed: Axes, height: Axes, analysis: Analysis) -> None:
+    network = analysis.network
+    reach = max([2 / network.amplifier.steepness()[0], *(abs(p.voltages[0]) for p in analysis.equilibria)])
+    even = np.linspace(-1, 1, 401)[:, None]
+    voltages = np.union1d(1.4 * reach * even, voltages_at(network, _EDGE * even))[:, None]
+    voltages = voltages[np.abs(voltages[:, 0]) <= 1.4 * reach]
+    volts, x_label = in_units(2 * voltages, "node voltage n", "V")
+    rates, energies = network.derivative(0.0, voltages), energy(network, 0.0, voltages)
+    (per_second, rate_label), (unit, label) = (
+        in_units(rates, "dn/dt", "V/s"),
+        _energy_axis(analysis, energies),
+    )
+    speed.axhline(0, color="k", linewidth=0.6)
+    speed.plot(voltages / volts, rates / per_second)
+    speed.set(xlabel=x_label, ylabel=rate_label)
+    _mark(speed, analysis, lambda point: (point.voltages[0] / volts, 0.0))
+    height.plot(network.amplifier.output(voltages), energies / unit)
+    height.set(xlabel="output a (V)", ylabel=label)
+    _mark(height, analysis, lambda point: (point.outputs[0], point.energy / unit), legend=False)
+
+
+def _square(axis: Array) -> Array:
+    """(K * K, 2) every pair, with the first coordinate running fastest."""
+    return np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
+
+
+def _draw_two_neurons(drawn: list[Axes], analysis: Analysis) -> None:
+    network, amplifier = analysis.network, analysis.network.amplifier
+    grid = np.linspace(-_EDGE, _EDGE, _GRID)
+    voltages, axis = voltages_at(network, _square(grid)), amplifier.middle + amplifier.half_range * grid
+    heights = energy(network, 0.0, voltages).reshape(_GRID, _GRID)
+    unit, label = _energy_axis(analysis, heights)
+    contours = drawn[0]
+    _draw_contours(contours, axis, axis, heights / unit, label)
+    flow = (amplifier.slope(voltages) * network.derivative(0.0, voltages)).T.reshape(2, _GRID, _GRID)
+    flow = flow / (np.max(np.abs(flow)) or 1.0)
+    contours.streamplot(axis, axis, flow[0], flow[1], color="0.35", linewidth=0.5, density=0.8, arrowsize=0.7)
+    angles = np.linspace(0, 2 * np.pi, 12, endpoint=False) + 0.2
+    ring = np.column_stack([np.cos(angles), np.sin(angles)])
+    starts = voltages_at(network, 0.95 * ring / np.max(np.abs(ring), axis=1, keepdims=True))
+    _draw_runs(contours, _runs(analysis, np.vstack([starts, analysis.spec.start])))
+    _draw_surface(drawn[1], axis, heights / unit, label)
+    _draw_basins(drawn[2], analysis)
+    for panel, title in ((contours, "energy, flow and runs"), (drawn[2], "where each start ends")):
+        if len(analysis.continuum):
+            panel.plot(*analysis.continuum.T, "k.", markersize=3, label="continuum")
+        _mark(panel, analysis, lambda point: point.outputs, legend=panel is contours)
+        rails = (amplifier.low, amplifier.high)
+        panel.set(xlabel="output a1 (V)", ylabel="output a2 (V)", xlim=rails, ylim=rails, aspect="equal")
+        panel.set_title(title, fontsize="medium")
+
+
+def _draw_contours(panel: Axes, across: Array, up: Array, heights: Array, label: str) -> None:
+    if not np.nanmax(heights) > np.nanmin(heights):
+        return
+    # Levels that enclose equal areas show shallow wells beside steep walls.
+    steps = np.unique(np.nanquantile(heights, np.linspace(0, 1, 17)))
+    filled = panel.contourf(across, up, heights, steps, colors=_shades(len(steps) - 1))
+    panel.contour(across, up, heights, steps, colors="w", linewidths=0.4, linestyles="solid")
+    panel.figure.colorbar(filled, ax=panel, label=label, shrink=0.8, format="%.3g")
+
+
+def _shades(count: int) -> Array:
+    return np.linspace((0.42, 0.62, 0.82), (0.97, 0.98, 1.0), count)
+
+
+def _draw_surface(panel: Any, axis: Array, heights: Array, label: str) -> None:
+    if panel.name != "3d":
+        figure, place = panel.figure, panel.get_subplotspec()
+        panel.remove()
+        panel = figure.add_subplot(place, projection="3d")
+    panel.plot_surface(*np.meshgrid(axis, axis), heights, cmap="viridis", rcount=40, ccount=40)
+    panel.set(xlabel="a1 (V)", ylabel="a2 (V)", zlabel=label)
+    panel.locator_params(nbins=4)
+    panel.set_box_aspect(None, zoom=0.85)
+    panel.view_init(28, -55)
+
+
+def _draw_basins(panel: Axes, analysis: Analysis) -> None:
+    amplifier, attractors = analysis.network.amplifier, analysis.attractors
+    trial = voltages_at(analysis.network, np.random.default_rng(0).uniform(-1, 1, (_BASIN_GRID**2, 2)))
+    side = max(_COARSEST_BASIN_GRID, int(np.sqrt(affordable_runs(analysis.network, trial))))
+    # The two axes' cells are a little out of step, so that no start lies on a diagonal boundary.
+    cells = _square((np.arange(side) + 0.5) * 2 / side - 1) + np.array([0.0, 0.01 / side])
+    fates = (
+        analysis.destinations(voltages_at(analysis.network, cells)) if attractors else np.full(side**2, -1)
+    )
+    tints = [0.45 + 0.55 * np.array(to_rgb(f"C{k}")) for k in range(len(attractors))]
+    colours = np.array([*tints, (0.92, 0.92, 0.92)])
+    extent = (amplifier.low, amplifier.high, amplifier.low, amplifier.high)
+    panel.imshow(colours[np.maximum(fates, -1)].reshape(side, side, 3), origin="lower", extent=extent)
+    names = [f"({a.outputs[0]:.2f}, {a.outputs[1]:.2f})" for a in attractors]
+    keys = [
+        Patch(color=colour, label=name)
+        for colour, name in zip(colours, [*names, "no attractor"], strict=True)
+    ]
+    _legend_below(panel, handles=keys if np.any(fates < 0) else keys[:-1])
+
+
+def _draw_plane(panel: Axes, analysis: Analysis, plane: Plane) -> None:
+    network = analysis.network
+    side = int(np.clip(np.sqrt(_SLICE_VALUES / network.size), 15, _GRID))
+    axis = np.linspace(-_EDGE, _EDGE, side)
+    heights = np.full((side, side), np.nan)
+    for row, places in zip(heights, _square(axis).reshape(side, side, 2), strict=True):
+        states = plane.levels_at(places)
+        inside = np.max(np.abs(states), axis=1) < 1
+        row[inside] = energy(network, 0.0, voltages_at(network, states[inside]))
+    unit, label = _energy_axis(analysis, heights)
+    _draw_contours(panel, axis, axis, heights / unit, f"{label} in this plane")
+    angles = np.linspace(0, 2 * np.pi, 16, endpoint=False) + 0.1
+    ring = plane.levels_at(np.column_stack([np.cos(angles), np.sin(angles)]))
+    starts = voltages_at(network, 0.3 * ring / np.max(np.abs(ring), axis=1, keepdims=True))
+    _draw_runs(panel, plane.place(levels(network, _runs(analysis, np.vstack([starts, analysis.spec.start])))))
+    _mark(panel, analysis, lambda point: plane.place(levels(network, point.outputs)))
+    panel.set(xlim=(-1.05, 1.05), ylim=(-1.05, 1.05), aspect="equal")
+    panel.set_xlabel(plain_text(plane.names[0]), parse_math=False)
+    panel.set_ylabel(plain_text(plane.names[1]), parse_math=False)
+
+
+def _draw_shares(panel: Axes, analysis: Analysis) -> None:
+    bars = [(point.share, *_bar(analysis, k, point)) for k, point in enumerate(analysis.attractors, 1)]
+    bars.sort(key=lambda bar: -bar[0])
+    if len(bars) > _BARS:
+        bars[_BARS:] = [(sum(bar[0] for bar in bars[_BARS:]), f"{len(bars) - _BARS} others", "0.4")]
+    bars += [(share, fate, "0.7") for fate, share in analysis.other_shares.items() if share > 0]
+    if analysis.starts and bars:
+        shares, names, colours = zip(*bars, strict=True)
+        panel.barh(np.arange(len(bars)), 100 * np.array(shares), color=colours)
+        panel.set_yticks(np.arange(len(bars)), names, parse_math=False)
+        panel.set_ylim(max(len(bars), 6) - 0.4, -0.6)
+    panel.set_xlabel(f"share of {analysis.starts:,} random starts (%)")
+    panel.grid(axis="x", alpha=0.25)
+
+
+def _bar(analysis: Analysis, number: int, point: Equilibrium) -> tuple[str, str]:
+    if point.memory is None:
+        return f"attractor {number}, energy {point.energy:.4g} {analysis.energy_unit}".strip(), "C0"
+    outcome, nearest = point.memory["outcome"], point.memory["nearest"]
+    names = {
+        "recalled": f"pattern {nearest}",
+        "inverted": f"inverse of {nearest}",
+        "spurious": f"spurious, overlap {point.memory['overlap']:.2f} with {nearest}",
+    }
+    return names[outcome], _OUTCOME_COLOURS[outcome]
