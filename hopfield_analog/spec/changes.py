@@ -8,6 +8,7 @@ import numpy as np
 
 from hopfield_analog.errors import InputError, KeyedError, quoted
 from hopfield_analog.files.section import Section
+from hopfield_analog.hardware.options import written_out
 from hopfield_analog.model.weights import Weights
 from hopfield_analog.spec.document import Document, KeyPath, parse_yaml, split_key
 from hopfield_analog.spec.spec import Spec
@@ -39,6 +40,8 @@ def with_change(document: Document, key: str, value: Any, validate: Callable[[Do
             return value
         part = path[depth]
         if not part.isdecimal():
+            if depth == 2 and path[0] == "hardware":
+                node = written_out(path[1], node)
             dropped = _ALTERNATIVES.get(path[:depth], set())
             mapping = dict(node) if isinstance(node, Mapping) else {}
             own = next((name for name in mapping if str(name).casefold() == part), part)
@@ -47,7 +50,7 @@ def with_change(document: Document, key: str, value: Any, validate: Callable[[Do
             }
             return {**kept, own: put(mapping.get(own), depth + 1)}
         if not isinstance(node, list | tuple) and np.ndim(node) == 0:
-            node = _written_out(validate(document), path[:depth], key)
+            node = _entries(validate(document), path[:depth], key)
         items = list(node)
         if not 1 <= int(part) <= len(items):
             raise KeyedError(key, f"there is no entry {part}; count from 1 to {len(items)}")
@@ -62,7 +65,7 @@ def with_change(document: Document, key: str, value: Any, validate: Callable[[Do
         raise InputError(f"--set: {error}") from None
 
 
-def _written_out(spec: Spec, path: KeyPath, key: str) -> Any:
+def _entries(spec: Spec, path: KeyPath, key: str) -> Any:
     """The entries of a value that was given once for all neurons, in a file, or by default."""
     value: Any = spec.sections
     for part in path:

@@ -188,3 +188,8 @@ def test_any_value_is_either_read_or_refused_in_one_line(key, value):
     except ha.InputError as error:
         message = str(error)
     assert len(message.splitlines()) == 1
+
+
+def test_setting_a_key_under_a_short_form_keeps_the_rest(load):
+    wire = load(CLEAN + "hardware: {wire: 2.5}", {"hardware.wire.row": 1}).hardware.wire
+    assert (wire.row, wire.column) == (1, 2.5)
