@@ -1,0 +1,1 @@
+"""The parts of `identify` and `predict`. docs/identification.md describes the method."""
