@@ -78,7 +78,9 @@ def simulate_many(
         "gain": gain,
     }
     parts |= {"offset": offset, "weights": weights, "into": into}
-    given = {name: values for name, values in (parts | {"atol": atol}).items() if values is not None}
+    given: dict[str, Any] = {
+        name: values for name, values in (parts | {"atol": atol}).items() if values is not None
+    }
     options: dict[str, Any] = {"stop": spec.stop, "rtol": rtol, "times": times, "rescue": rescue}
     options |= {"until_settled": until_settled, "max_steps": max_steps}
     batch = Batch.of(system.network, _starts(spec, starts), **given)

@@ -1,7 +1,8 @@
 """The spec of each run of a sweep."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from hopfield_analog.errors import InputError
 from hopfield_analog.files.fields import Matrix, SquareWeights, Values
 from hopfield_analog.model.weights import FactoredWeights, SparseWeights, Weights
+from hopfield_analog.spec.changes import with_change
 from hopfield_analog.spec.document import join_key, split_key
 from hopfield_analog.spec.spec import Spec
 from hopfield_analog.studies.sweeping.axes import Axis, field_at, load_run
@@ -22,14 +24,14 @@ class Variants:
         self._axes = axes
         first = load_run(spec, {key: axis.values[0] for axis in axes for key in axis.keys})
         self._arrays = _network_arrays(first)
-        parsed = load_run(first, self._arrays)
-        self._base = replace(parsed, document=replace(parsed.document, changed=first.document.changed))
-        probes = [first, *self._extremes()]
-        self.largest_size = max(probe.network.size for probe in probes)
-        self.smallest_size = min(probe.network.size for probe in probes)
-        self.most_weights = max(_values_held(probe.network.weights) for probe in probes)
-        self.has_real_opamps = any(probe.hardware.has_real_opamps for probe in probes)
-        self.files = tuple(dict.fromkeys(file for probe in (spec, *probes) for file in probe.files))
+        document = spec.document
+        for key, array in self._arrays.items():
+            document = with_change(document, key, array, lambda _: first)
+        self._base = replace(spec, document=document)
+        sizes, held, opamps, files = zip(*map(_traits, chain([first], self._extremes())), strict=True)
+        self.smallest_size, self.largest_size = min(sizes), max(sizes)
+        self.most_weights, self.has_real_opamps = max(held), any(opamps)
+        self.files: tuple[Path, ...] = tuple(dict.fromkeys(chain(spec.files, *files)))
         self.data_files = tuple(file for file in self.files if file != spec.document.path)
         self._stamps = [_stamp(file) for file in self.data_files]
 
@@ -50,14 +52,12 @@ class Variants:
             if _stamp(file) != stamp:
                 raise InputError(f"{file}: it changed during the sweep; run the sweep again")
 
-    def _extremes(self) -> list[Spec]:
+    def _extremes(self) -> Iterator[Spec]:
         """Loaded before any run, so that a bad value is refused at once."""
-        specs = []
         for place, axis in enumerate(self._axes):
             indices = [int(np.argmin(axis.values)), int(np.argmax(axis.values))] if axis.is_numeric else []
             for index in indices or range(1, len(axis)):
-                specs.append(self.at([index * (other == place) for other in range(len(self._axes))]))
-        return specs
+                yield self.at([index * (other == place) for other in range(len(self._axes))])
 
     def _set_entry(self, changes: dict[str, Any], key: str, value: float) -> bool:
         """Change one entry in a copy of its array, which is far cheaper to validate than lists are."""
@@ -84,6 +84,11 @@ def _network_arrays(spec: Spec) -> dict[str, Any]:
         if type(kind) in (Values, Matrix, SquareWeights) and (isinstance(value, Weights) or np.ndim(value)):
             arrays[join_key(path)] = value
     return arrays
+
+
+def _traits(spec: Spec) -> tuple[int, int, bool, tuple[Path, ...]]:
+    network = spec.network
+    return network.size, _values_held(network.weights), spec.hardware.has_real_opamps, spec.files
 
 
 def _values_held(weights: Weights) -> int:

@@ -1,0 +1,107 @@
+"""A bifurcation diagram beside a `solve_ivp` loop, and how sweeps scale with values and cores."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from scipy.integrate import solve_ivp
+
+import hopfield_analog as ha
+from benchmarks.measure import best_time, print_table
+from hopfield_analog.studies.parallel import cores
+from hopfield_analog.studies.sweeping.peaks import peaks_of
+
+WEIGHTS = np.array([[3.8, -1.9, 0.7], [2.5, 0.06, 1], [-6.6, 1.3, 0.07]])  # Yang and Yuan's
+KEY, VALUES = "network.W[2][2]", np.linspace(-0.15, 0.35, 500)
+START, STOP, RTOL = [0.1, 0.1, 0.1], 500.0, 1e-6
+# Only where the motion is periodic can two solvers be held to the same peaks.
+PERIODIC = [-0.1, -0.06, 0.33]
+SPEC = {
+    "network": {"type": "weights", "W": WEIGHTS},
+    "initial": {"voltages": START},
+    "simulation": {"stop": STOP},
+}
+
+
+def equation(value: float):
+    weights = WEIGHTS.copy()
+    weights[1, 1] = value
+    return lambda time, state: weights @ np.tanh(state) - state
+
+
+def loop(values, method: str) -> list[np.ndarray]:
+    """At its cheapest: the peaks come from the solver's own steps, with no events or dense output."""
+    peaks = []
+    for value in values:
+        run = solve_ivp(equation(value), (0, STOP), START, method, rtol=RTOL, atol=RTOL * START[0])
+        late = run.t > STOP / 2
+        peaks.append(peaks_of(run.t[late], run.y[0, late], np.empty(0), RTOL))
+    return peaks
+
+
+def diagram(values, **options) -> tuple[np.ndarray, ...]:
+    return ha.sweep(SPEC, {KEY: values}, bifurcation=True, **options).peaks
+
+
+def exact_peaks(value: float) -> np.ndarray:
+    slope = equation(value)
+
+    def top(time, state):
+        return slope(time, state)[0]
+
+    top.direction = -1
+    run = solve_ivp(slope, (0, STOP), START, "DOP853", events=top, rtol=1e-11, atol=1e-13)
+    return run.y_events[0][run.t_events[0] > STOP / 2, 0]
+
+
+def worst_error(found, exact) -> float:
+    pairs = zip(found, exact, strict=True)
+    return max(float(np.abs(ours[:, None] - true).min(axis=1).max()) for ours, true in pairs)
+
+
+def bifurcation() -> None:
+    diagram(VALUES[:2])
+    trials = {m: best_time(lambda m=m: loop(VALUES[::100], m), 2) for m in ("RK45", "DOP853", "LSODA")}
+    method = min(trials, key=trials.get)
+    begin = time.perf_counter()
+    loop(VALUES, method)
+    peer = time.perf_counter() - begin
+    same, default = (best_time(lambda rtol=rtol: diagram(VALUES, rtol=rtol)) for rtol in (RTOL, None))
+    exact = [exact_peaks(value) for value in PERIODIC]
+    errors = [
+        worst_error(found, exact)
+        for found in (loop(PERIODIC, method), diagram(PERIODIC, rtol=RTOL), diagram(PERIODIC))
+    ]
+    print_table(
+        [f"{len(VALUES)} values, {STOP:g} time constants", "Seconds", "Peak error (V)", "Speed-up", "Target"],
+        [
+            [f"`solve_ivp` loop, {method} (its fastest), rtol {RTOL:g}", peer, errors[0], "", ""],
+            [f"`sweep`, rtol {RTOL:g}", same, errors[1], f"{peer / same:.0f}x", "100x"],
+            ["`sweep`, default rtol", default, errors[2], f"{peer / default:.0f}x", ""],
+        ],
+    )
+
+
+def scaling() -> None:
+    def gains(count: int, *engine: str, **options) -> float:
+        vary = {"amplifier.gain": f"0.5..2:{count}"}
+        return best_time(lambda: ha.sweep("circuits/driven.yaml", vary, *engine, **options), 2)
+
+    few, many = gains(1000), gains(10_000)
+    with ThreadPoolExecutor(1) as one:
+        serial = gains(24, "spice", executor=one)
+    parallel = gains(24, "spice")
+    print_table(
+        ["Gain sweep of circuits/driven.yaml", "Seconds", "Ratio", "Target"],
+        [
+            ["ODE, 1,000 values", few, "", ""],
+            ["ODE, 10,000 values", many, many / few, "about 10"],
+            ["ngspice, 24 values, one at a time", serial, "", ""],
+            [f"ngspice, 24 values, {cores()} cores", parallel, serial / parallel, f"about {cores()}"],
+        ],
+    )
+
+
+if __name__ == "__main__":
+    bifurcation()
+    scaling()

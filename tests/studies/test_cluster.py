@@ -1,0 +1,95 @@
+"""Studies on a real Dask cluster of worker processes, on loopback."""
+
+import json
+import os
+import socket
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from distributed import Client, LocalCluster
+from numpy.testing import assert_array_equal
+
+import hopfield_analog as ha
+from hopfield_analog.studies.cluster import connect
+
+DRIVEN = Path("circuits/driven.yaml").resolve()
+
+
+def local_cluster(workers):
+    no_dashboard = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs=no_dashboard,
+    )
+
+
+@pytest.fixture(scope="module")
+def client():
+    with local_cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+def test_many_runs_on_a_cluster_are_those_of_one_machine(client):
+    gains = np.linspace(1, 2, 300)
+    here, there = (ha.simulate_many(DRIVEN, 300, gain=gains, executor=each) for each in (None, client))
+    assert_array_equal(there.voltages, here.voltages)
+
+
+@pytest.mark.parametrize("engine", ["ode", "spice"])
+def test_the_command_runs_on_a_scheduler(client, command, engine):
+    def tasks_run():
+        return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+    before, address = tasks_run(), client.scheduler.address
+    done = command(
+        "sweep", DRIVEN, "--vary", "seed=1..2", "--engine", engine, "--scheduler", address, "--json"
+    )
+    assert json.loads(done.stdout) == ha.sweep(DRIVEN, {"seed": [1, 2]}, engine).to_dict()
+    assert tasks_run() > before
+
+
+def test_a_sweep_outlives_a_worker_that_is_killed_midway(client):
+    processes, killed = client.run(os.getpid), []
+
+    def kill_a_worker_that_has_tasks(done, total):
+        held = {worker: len(client.has_what()[worker] + client.processing()[worker]) for worker in processes}
+        killed.append(max(held, key=held.get))
+        assert held[killed[0]] > 0
+        assert done < total
+        psutil.Process(processes[killed[0]]).kill()
+
+    vary = {"network.W[1][2]": "-3..0:1200"}
+    result = ha.sweep(
+        DRIVEN, vary, executor=client, progress=lambda *news: killed or kill_a_worker_that_has_tasks(*news)
+    )
+    assert killed[0] not in client.nthreads()
+    assert result.to_dict() == ha.sweep(DRIVEN, vary).to_dict()
+
+
+def test_a_scheduler_without_workers_is_reported():
+    with (
+        local_cluster(0) as cluster,
+        pytest.raises(ha.EngineError, match="has no workers"),
+        connect(cluster.scheduler_address, timeout=1),
+    ):
+        pass
+
+
+def test_a_port_with_no_scheduler_is_reported():
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
+        with pytest.raises(ha.EngineError, match="no Dask scheduler answers"), connect(address, timeout=0.2):
+            pass
+
+
+@pytest.mark.parametrize("address", ["", "tcp://", ":", "not an address"])
+def test_what_is_not_an_address_is_refused_before_any_connection(address, monkeypatch):
+    monkeypatch.setattr("distributed.Client", None)
+    with pytest.raises(ha.InputError, match="not a scheduler's address"), connect(address):
+        pass
