@@ -7,3 +7,5 @@ pays only for the libraries that it needs.
 import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+# It needs the dimod extra, without which `import *` must still work.
+__all__.remove("HopfieldSampler")

@@ -40,6 +40,7 @@ from .studies.predict import Prediction as Prediction
 from .studies.predict import predict as predict
 from .studies.recall import Recall as Recall
 from .studies.recall import recall as recall
+from .studies.sampler import HopfieldSampler as HopfieldSampler
 from .studies.solve import Solution as Solution
 from .studies.solve import solve as solve
 from .studies.sweep import Sweep as Sweep
