@@ -9,9 +9,10 @@ from hopfield_analog.designs.base import Design, Stage, Trials
 from hopfield_analog.designs.cues import Cue, NoisyCue, corrupt
 from hopfield_analog.designs.learning import Rule, learn
 from hopfield_analog.errors import InputError, KeyedError, quoted, suggest
+from hopfield_analog.files.bits import common_shape, read_pattern
 from hopfield_analog.files.drawings import read_drawing
 from hopfield_analog.files.fields import Context, Values, sized
-from hopfield_analog.files.patterns import Grid, Patterns, PatternSet, common_shape, read_pattern
+from hopfield_analog.files.patterns import Grid, Patterns, PatternSet
 from hopfield_analog.model.amplifier import Amplifier
 from hopfield_analog.model.arrays import Array, Mask
 from hopfield_analog.model.network import Network

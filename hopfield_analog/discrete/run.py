@@ -1,12 +1,12 @@
 """One run of the discrete model as a Trace."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
 
-from hopfield_analog.discrete.model import DiscreteModel, Update, update_order
-from hopfield_analog.model.arrays import Array
+from hopfield_analog.discrete.model import DiscreteModel, Update, model_of, update_order
+from hopfield_analog.model.arrays import Array, Indices
 from hopfield_analog.model.network import Network
 from hopfield_analog.model.randomness import random_stream
 from hopfield_analog.model.trace import Trace
@@ -22,6 +22,7 @@ class DiscreteTrace(Trace):
     update: Update
     period: int | None
     """In sweeps: 1 at a fixed point, and None if no state came back within the limit."""
+    order: Indices | None = field(repr=False)  # (N,) from 0; None if all are updated together
 
     time_unit: ClassVar[str] = ""
 
@@ -38,6 +39,13 @@ class DiscreteTrace(Trace):
     def settling_time(self) -> float | None:
         return float(self.sweeps) if self.period == 1 else None
 
+    def outputs_within(self, sweep: int, updates: int) -> Array:
+        """(N,) the outputs once that many neurons have had their turn in this asynchronous sweep (from 1)."""
+        assert self.order is not None
+        outputs, visited = self.outputs[sweep - 1].copy(), self.order[:updates]
+        outputs[visited] = self.outputs[sweep, visited]
+        return outputs
+
     def summary(self) -> Summary:
         in_seconds = ("stop", "settling_time")
         common = {key: value for key, value in super().summary().items() if key not in in_seconds}
@@ -47,14 +55,17 @@ class DiscreteTrace(Trace):
 
 def run(network: Network, start: Array, update: Update = "asynchronous", seed: int = 0) -> DiscreteTrace:
     """From the signs of the node voltages `start` to a fixed point or a cycle."""
-    model = DiscreteModel(network)
-    path = model.settle(start, update_order(update, random_stream(seed, "order"), network.size))
+    model = model_of(network)
+    order = update_order(update, random_stream(seed, "order"), network.size)
+    path = model.settle(start, order)
     outputs, fields = np.array(path.outputs), np.array(path.fields)
-    voltages = fields / np.where(network.conductance > 0, network.conductance, 1.0)
-    rows = network.weights.symmetrizer
+    voltages = fields
+    if not network.normalised:
+        voltages = fields / np.where(network.conductance > 0, network.conductance, 1.0)
     # -a'Ta/2 - I'a, with rows weighted as in the analog energy.
-    terms = -0.5 * outputs * (fields + model.bias) * (1.0 if rows is None else rows)
-    energy = terms.sum(axis=1)
+    terms, rows = outputs * (fields + model.bias), network.weights.symmetrizer
+    energy = -0.5 * (terms.sum(axis=1) if rows is None else terms @ rows)
+    rise = (energy[1:] - energy[:-1]).max()
     return DiscreteTrace(
         engine="discrete",
         time=np.arange(len(outputs), dtype=float),
@@ -62,19 +73,19 @@ def run(network: Network, start: Array, update: Update = "asynchronous", seed: i
         outputs=outputs,
         energy=energy,
         readout=network.readout(voltages, outputs) if network.readout else np.empty((len(outputs), 0)),
-        energy_fell=bool(np.max(np.diff(energy)) <= _ENERGY_ROUNDING * np.abs(terms).sum(axis=1).max()),
+        energy_fell=bool(rise <= 0 or rise <= _ENERGY_ROUNDING * np.abs(terms).sum(axis=1).max()),
         reasons_energy_may_rise=_reasons_energy_may_rise(model, update),
         network=network,
         update=update,
         period=path.period,
+        order=order,
     )
 
 
 def _reasons_energy_may_rise(model: DiscreteModel, update: Update) -> tuple[str, ...]:
-    weights = model.network.weights
     failures = {
-        "the weights are not symmetric": weights.symmetrizer is None,
+        "the weights are not symmetric": model.weights.symmetrizer is None,
         "the neurons are updated together": update == "synchronous",
-        "a neuron inhibits itself": bool(np.any(weights.diagonal() < -model.ties)),
+        "a neuron inhibits itself": model.inhibits_itself,
     }
     return tuple(reason for reason, fails in failures.items() if fails)

@@ -39,7 +39,11 @@ def split_drawings(text: str) -> list[str]:
     """Blank lines separate drawings. Without any, each line of digits or signs is a pattern."""
     blocks = re.split(r"\n\s*\n", text.strip())
     lines = blocks[0].splitlines()
-    is_picture = _PICTURE_MARK.search(text) and not _are_numbers(_words(lines))
+    words = _words(lines)
+    # YAML folds the lines of a plain value into one.
+    if len(lines) == len(blocks) == 1 and re.search(r"\S\S \S\S", text) and not _are_numbers(words):
+        raise InputError("these may be several patterns run together; make them a list, or a `|` block")
+    is_picture = _PICTURE_MARK.search(text) and not _are_numbers(words)
     return blocks if len(blocks) > 1 or is_picture or not lines else lines
 
 

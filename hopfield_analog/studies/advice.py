@@ -1,6 +1,6 @@
 """What theory and a direct test say of a pattern set, before anything is run."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -128,7 +128,7 @@ def advise(spec: SpecLike) -> Advice:
     spec = load(spec)
     design = memory_of(spec)
     stored = design.stored
-    model = DiscreteModel(replace(spec.network, inputs=()))
+    model = DiscreteModel(spec.network.weights, spec.network.bias, spec.network.amplifier)
     agreement = stored * model.votes(model.outputs(stored))
     return Advice(
         rule=design.rule,

@@ -201,7 +201,7 @@ def _try_set(setting: _Setting, task: tuple[Any, int, int]) -> tuple[Array, Arra
         for share in setting.noise
     )
     cues = np.vstack([corrupt(targets, r, share) for r, share in zip(streams, setting.noise, strict=True)])
-    model = DiscreteModel(network, many_runs=True)
+    model = DiscreteModel(network.weights, network.bias, network.amplifier, many_runs=True)
     if setting.engine == "ode":
         ends, at_rest = _ends_of_circuit(network, cues, design.stop(network))
     else:

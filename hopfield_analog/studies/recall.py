@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +12,13 @@ from hopfield_analog.discrete.run import DiscreteTrace
 from hopfield_analog.engines import simulate
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.trace import Trace
-from hopfield_analog.results import Result, Summary
+from hopfield_analog.results import Result, Summary, plain
 from hopfield_analog.spec.loading import SpecLike, load
 from hopfield_analog.spec.spec import Spec
 from hopfield_analog.studies.advice import advise, memory_of
 from hopfield_analog.units import Quantity
 
+_CREEP = 0.02  # of an output's own size, over the last tenth of the run
 _RETURN_GAP = 0.02  # of the swing
 
 
@@ -67,7 +69,7 @@ class Recall(Result):
             if design.cue is not None:
                 notes.append("`initial` set the start, so the cue was not used")
         elif design.cue is None:
-            notes.append("there is no cue, so the start was random")
+            notes.append("there is no cue, so the start was random (a cue that starts with # needs quotes)")
         elif design.target is not None and self.pattern not in (None, design.target + 1):
             notes.append(f"the cue was made from another pattern, {design.names[design.target]}")
         if self.outcome == "unsettled" and self.trace.time_unit:
@@ -76,7 +78,8 @@ class Recall(Result):
 
     def summary(self) -> Summary:
         trace, design = self.trace, self.design
-        settled, unit = trace.settling_time, trace.time_unit
+        unit = trace.time_unit
+        settled = None if self.outcome in ("cycle", "unsettled") else trace.settling_time
         is_named = self.pattern is not None and bool(design.patterns.names)
         nearest = design.stored[self.nearest - 1]
         return {
@@ -97,16 +100,9 @@ class Recall(Result):
             "advice": advise(self.spec).brief(),
         }
 
-    def history(self) -> Summary:
-        """What is too long for a table: the cue, and the overlaps over time."""
-        return {"cue": self.cue, "time": self.time, "overlaps": self.overlaps}
-
-    def to_dict(self) -> dict[str, object]:
-        return super().to_dict() | {key: value.tolist() for key, value in self.history().items()}
-
-    def levels_at(self, index: int) -> Array:
-        """(N,) the outputs at one time, with the rails at ±1."""
-        return levels(self.trace.network.amplifier, self.trace.outputs[index])
+    def to_dict(self) -> dict[str, Any]:
+        """The summary, and what is too long for a table: the cue, and the overlaps over time."""
+        return super().to_dict() | plain({"cue": self.cue, "time": self.time, "overlaps": self.overlaps})
 
     def _on_spurious(self) -> list[str]:
         design = self.design
@@ -129,10 +125,18 @@ def recall(spec: SpecLike, engine: str = "ode") -> Recall:
     trace = simulate(spec, engine)
     answer = design.answer(trace.network, trace.outputs[-1])
     outcome, pattern, period = answer["outcome"], answer["pattern"], None
-    if trace.settling_time is None:
+    if trace.settling_time is None or (trace.time_unit and _creeps(trace)):
         period = trace.period if isinstance(trace, DiscreteTrace) else _period(trace)
         outcome, pattern = "unsettled" if period is None else "cycle", None
     return Recall(outcome, pattern, answer["nearest"], answer["wrong_bits"], period, trace, spec)
+
+
+def _creeps(trace: Trace) -> bool:
+    """Whether an output, however small, is still on its way, as when too low a gain lets the cue fade."""
+    amplifier = trace.network.amplifier
+    earlier, last = levels(amplifier, trace.outputs[[-1 - max(1, len(trace.time) // 10), -1]])
+    is_moving = np.abs(last - earlier) > _CREEP * np.abs(last)
+    return bool(np.any(is_moving & (decided_bits(amplifier, trace.outputs[-1]) != 0)))
 
 
 def _period(trace: Trace) -> float | None:

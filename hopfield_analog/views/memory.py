@@ -1,6 +1,8 @@
 """Pictures of a recall, and recall against load."""
 
 import math
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -10,7 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from hopfield_analog.designs.memory import levels
+from hopfield_analog.discrete.run import DiscreteTrace
 from hopfield_analog.model.arrays import Array
+from hopfield_analog.model.trace import Trace
 from hopfield_analog.studies.capacity import Capacity
 from hopfield_analog.studies.grouped import Estimate
 from hopfield_analog.studies.memory_theory import (
@@ -24,7 +29,8 @@ from hopfield_analog.units import format_value
 from hopfield_analog.views.figures import AxesLike, in_units, panels, plain_text
 from hopfield_analog.views.traces import draw_energy
 
-_PICTURES = 6
+_SHARES_OF_WAY = (0.25, 0.5, 0.75)
+_PICTURES = len(_SHARES_OF_WAY) + 3
 _LONGEST_STRIP = 16
 _PATTERNS_NAMED = 8
 _PATTERNS_DRAWN = 100
@@ -51,7 +57,10 @@ def plot_recall(result: Recall, axes: AxesLike = None, title: str | None = None)
         if not trace.time_unit:
             panel.xaxis.set_major_locator(MaxNLocator(integer=True))
         elif trace.settling_time:
-            panel.set_xlim(0, min(trace.time[-1], 2 * trace.settling_time) / scale)
+            # The outputs reach their rails long before the nodes come to rest.
+            way = _way(trace)
+            shown = min(3 * np.searchsorted(way, 0.995 * way[-1]) + 10, len(way) - 1)
+            panel.set_xlim(0, trace.time[shown] / scale)
     return figure
 
 
@@ -76,32 +85,42 @@ def _picture_shape(result: Recall) -> tuple[int, int]:
 
 def _pictures(result: Recall) -> list[tuple[str, Any]]:
     trace, design = result.trace, result.design
-    on_the_way = []
-    for index in _moments(result):
-        time = trace.time[index]
-        label = f"t = {format_value(time, 's', 3)}" if trace.time_unit else f"sweep {time:.0f}"
-        on_the_way.append((label, result.levels_at(index)))
+    amplifier = trace.network.amplifier
+    if isinstance(trace, DiscreteTrace) and trace.order is not None:
+        on_the_way = _within_sweeps(trace)
+    else:
+        on_the_way = _at_points(trace)
     name = plain_text(design.names[result.nearest - 1], 16)
     return [
         ("cue", result.cue),
-        *on_the_way,
-        (f"result: {result.outcome}", result.levels_at(-1)),
+        *((label, levels(amplifier, outputs)) for label, outputs in on_the_way),
+        (f"result: {result.outcome}", levels(amplifier, trace.outputs[-1])),
         (f"{'stored' if result.pattern else 'nearest'}: {name}", design.stored[result.nearest - 1]),
     ]
 
 
-def _moments(result: Recall) -> list[int]:
-    """The points at which the outputs have gone a quarter, a half and three quarters of their way."""
-    outputs, wanted = result.trace.outputs, _PICTURES - 3
-    last = len(outputs) - 1
-    if last <= wanted + 1:
-        return list(range(1, last))
-    way = np.cumsum([0.0] + [np.abs(outputs[k + 1] - outputs[k]).sum() for k in range(last)])
-    moments = [0]
-    for k in range(1, wanted + 1):
-        index = int(np.searchsorted(way, way[-1] * k / (wanted + 1)))
-        moments.append(min(max(index, moments[-1] + 1), last - 1 - wanted + k))
-    return moments[1:]
+def _way(trace: Trace) -> Array:
+    """(P,) the distance that the outputs have covered."""
+    return np.cumsum([0.0] + [np.abs(after - before).sum() for before, after in pairwise(trace.outputs)])
+
+
+def _at_points(trace: Trace) -> Iterator[tuple[str, Array]]:
+    """The first distinct points by which the outputs have gone each share of their way."""
+    way, index = _way(trace), 0
+    for share in _SHARES_OF_WAY:
+        index = max(int(np.searchsorted(way, share * way[-1])), index + 1)
+        if index < len(way) - 1:
+            time = trace.time[index]
+            label = f"t = {format_value(time, 's', 3)}" if trace.time_unit else f"sweep {time:.0f}"
+            yield label, trace.outputs[index]
+
+
+def _within_sweeps(trace: DiscreteTrace) -> Iterator[tuple[str, Array]]:
+    """The updates by which each share of the flips has happened."""
+    flips = np.flatnonzero(np.diff(trace.outputs[:, trace.order], axis=0))
+    for flip in sorted({math.ceil(share * len(flips)) for share in _SHARES_OF_WAY} - {0, len(flips)}):
+        sweeps, turn = divmod(int(flips[flip - 1]), trace.network.size)
+        yield f"update {flips[flip - 1] + 1:,}", trace.outputs_within(sweeps + 1, turn + 1)
 
 
 def _draw_picture(panel: Axes, label: str, bits: Array, shape: tuple[int, int]) -> None:
@@ -120,7 +139,9 @@ def _draw_overlaps(panel: Axes, time: Array, result: Recall) -> None:
     named = np.sort(ranked[:_PATTERNS_NAMED])
     lines = panel.plot(time, result.overlaps[:, named], marker="" if result.trace.time_unit else ".")
     names = [plain_text(result.design.names[k], 16) for k in named]
-    legend = panel.legend(lines, names, title="pattern", fontsize="small", ncols=min(len(names), 4))
+    legend = panel.legend(
+        lines, names, title="pattern", fontsize="small", ncols=len(names) if len(names) < 6 else 4
+    )
     for text in legend.get_texts():
         text.set_parse_math(False)
     panel.set(ylabel="overlap with each pattern", ylim=(-1.05, 1.05))
