@@ -1,8 +1,10 @@
 """Handing a Batch to the compiled kernel, on several threads."""
 
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from threading import Event
 from typing import Any
 
@@ -20,6 +22,7 @@ from hopfield_analog.ode.kernel.products import arrange
 from hopfield_analog.ode.kernel.simd import LANES
 
 _STEPS_PER_PERIOD = 8
+_MOST_THREADS = 1024
 # The kernel comes back for progress and Ctrl-C after about this many weights: some hundredths of a second.
 _WORK_BETWEEN_PAUSES = 10**7
 
@@ -37,7 +40,7 @@ class Options:
 
 
 def launch(batch: Batch, options: Options, progress: Callable[[int], object] | None = None) -> Results:
-    """Run the kernel alone. `progress` hears, in this thread, how many more runs have ended."""
+    """Run the kernel alone. `progress` hears, in this thread, how many more runs have a result."""
     network, count, size = batch.network, len(batch), batch.network.size
     own_weights = batch.weights is not None
     synapses, diagonal = arrange(None if own_weights else network.weights, options.dtype)
@@ -74,15 +77,21 @@ def _share(workers: list[Callable[[], tuple[int, bool]]], progress: Callable[[in
             if number == 0:
                 report()
 
-    with ThreadPoolExecutor(len(workers)) as pool:
-        try:
-            others = [pool.submit(work, number) for number in range(1, len(workers))]
-            work(0)
-            for other in others:
-                other.result()
-        finally:
-            abandoned.set()
+    others = [_helpers(os.getpid()).submit(work, number) for number in range(1, len(workers))]
+    try:
+        work(0)
+        # A helper that has not begun by now has nothing left to do.
+        for other in [other for other in others if not other.cancel()]:
+            other.result()
+    finally:
+        abandoned.set()
     report()
+
+
+@cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """Threads that stay, since starting one can cost more than a small batch. A fork needs its own."""
+    return ThreadPoolExecutor(_MOST_THREADS, "ensemble")
 
 
 def _frozen(values: Any) -> Array:
@@ -113,6 +122,9 @@ def _settings(batch: Batch, options: Options) -> Settings:
         middle=float(amplifier.middle),
         half_range=float(amplifier.half_range),
         slope_per_gain=float(amplifier.shape.slope_per_gain),
+        rc_mask=_mask(batch.capacitance, batch.conductance),
+        bias_mask=_mask(batch.bias),
+        gain_mask=_mask(batch.gain, amplifier.ramp_exponent[None]),
         has_offset=bool(batch.offset.any()),
         ramp_time=float(amplifier.ramp.over) if amplifier.ramp else 0.0,
         ramps_alike=bool(np.ptp(amplifier.ramp_exponent) == 0),
@@ -123,6 +135,10 @@ def _settings(batch: Batch, options: Options) -> Settings:
         rest_from=_last_change(network, options.stop) if options.until_rest else np.inf,
         max_steps=options.max_steps,
     )
+
+
+def _mask(*parts: Array) -> int:
+    return 0 if all((part == part[:, :1]).all() for part in parts) else -1
 
 
 def _last_change(network: Network, stop: float) -> float:

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from hopfield_analog import limits
 from hopfield_analog.errors import EngineError, InputError
+from hopfield_analog.model.amplifier import Amplifier
 from hopfield_analog.model.arrays import Array, Mask
 from hopfield_analog.model.network import Network
 from hopfield_analog.model.trace import Trace
@@ -22,7 +23,7 @@ __all__ = ["Runs", "Status", "run_many"]
 
 _TIGHTEST_RTOL = {"float64": 1e-14, "float32": 1e-6}
 _BLOCK_VALUES = 2**21
-_RESCUE_POINTS = 501
+_RESCUE_VALUES = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class Runs:
     steps: NDArray[np.int64] = field(repr=False)  # (B,) tried by the kernel, refused ones included
     times: Array = field(repr=False)  # (P,) s; P is 0 unless samples were asked for
     sampled_voltages: Array = field(repr=False)  # (B, P, N) V
-    _batch: Batch = field(repr=False)
+    _amplify: Callable[[Array, Array], Array] = field(repr=False)
 
     def __len__(self) -> int:
         return len(self.status)
@@ -49,7 +50,7 @@ class Runs:
     @cached_property
     def sampled_outputs(self) -> Array:
         """(B, P, N) V, worked out when first read."""
-        return _outputs(self._batch, self.sampled_voltages, self.times)
+        return self._amplify(self.sampled_voltages, self.times)
 
 
 def run_many(
@@ -101,30 +102,34 @@ def run_many(
         dtype=np.dtype(dtype),
     )
     results = launch(batch, options, progress)
+    given_up = np.count_nonzero(results.status > Status.RESCUED)
     if until_settled:
         _redo_false_rests(batch, options, results)
-    if rescue:
-        for run in np.flatnonzero((results.status == Status.STIFF) | (results.status == Status.FAILED)):
+    for run in np.flatnonzero(results.status > Status.RESCUED):
+        if rescue and results.status[run] != Status.STEP_LIMIT:
             _rescue(batch, int(run), options, results)
+        if progress and given_up:
+            given_up -= 1
+            progress(1)
+    return _completed(batch, results)
+
+
+def _completed(batch: Batch, results: Results) -> Runs:
     lost = np.flatnonzero(results.status > Status.RESCUED)
     for values in (results.voltages, results.outputs, results.settling_time, results.samples):
         values[lost] = np.nan
-    # Only what `sampled_outputs` needs is kept, and as a copy: callers reuse their arrays.
-    sampled = slice(None if len(options.times) else 0)
-    kept = replace(
-        Batch.of(network, batch.starts[:0]),
-        gain=batch.gain[sampled].copy(),
-        offset=batch.offset[sampled].copy(),
-    )
+    # Copies, since callers reuse their arrays; of no runs at all where there are no samples.
+    sampled = slice(None if len(results.times) else 0)
+    gain, offset = batch.gain[sampled].copy(), batch.offset[sampled].copy()
     return Runs(
-        results.voltages,
-        results.outputs,
-        results.settling_time,
-        results.status,
-        results.steps,
-        options.times,
-        results.samples,
-        kept,
+        voltages=results.voltages,
+        outputs=results.outputs,
+        settling_time=results.settling_time,
+        status=results.status,
+        steps=results.steps,
+        times=results.times,
+        sampled_voltages=results.samples,
+        _amplify=partial(_outputs, batch.network.amplifier, gain, offset),
     )
 
 
@@ -163,14 +168,11 @@ def _checked_times(given: ArrayLike | None, stop: float, batch: Batch) -> Array:
     return np.minimum(times, stop)
 
 
-def _outputs(batch: Batch, voltages: Array, times: Array) -> Array:
+def _outputs(amplifier: Amplifier, gain: Array, offset: Array, voltages: Array, times: Array) -> Array:
     """(B, P, N) from voltages of that shape."""
     if not voltages.size:
         return np.empty_like(voltages)
-    amplifier = batch.network.amplifier
-    return amplifier.output(
-        (voltages + batch.offset[:, None]) * (batch.gain / amplifier.gain)[:, None], times
-    )
+    return amplifier.output((voltages + offset[:, None]) * (gain / amplifier.gain)[:, None], times)
 
 
 def _redo_false_rests(batch: Batch, options: Options, results: Results) -> None:
@@ -193,7 +195,8 @@ def _rescue(batch: Batch, run: int, options: Options, results: Results) -> None:
     network, offset = batch.single(run)
     start, atol = batch.starts[run] + offset, batch.atol[min(run, len(batch.atol) - 1)]
     # A stiff run may settle in a tiny share of its length, which an even grid would not resolve.
-    grids = [np.linspace(0, 1, _RESCUE_POINTS), np.geomspace(1e-12, 1, 2 * _RESCUE_POINTS)]
+    points = int(np.clip(_RESCUE_VALUES // network.size, 21, 501))
+    grids = [np.linspace(0, 1, points), np.geomspace(1e-12, 1, 2 * points)]
     times = np.union1d(options.stop * np.concatenate(grids), options.times)
     # At the same tolerance SciPy's implicit methods are less exact than the kernel.
     rtol = max(options.rtol / 10, 1e-13)

@@ -7,11 +7,13 @@ import numpy as np
 from hopfield_analog.model.amplifier import Amplifier
 from hopfield_analog.model.arrays import Array, Mask
 from hopfield_analog.model.shapes import SHAPES
+from hopfield_analog.model.weights import SparseWeights
 from hopfield_analog.ode.batch import Batch
 from hopfield_analog.ode.kernel.lanes import LONGEST_PATIENCE
 from hopfield_analog.ode.kernel.layout import Status
 from hopfield_analog.ode.launch import Options, launch
 
+_DENSE_NEURONS = 1024
 _NUDGE_DECAY = 1e-6
 _NUDGE_RTOL = 1e-3
 # A nudge that takes longer than this many of the slowest RC to fade shows a mode so slow that
@@ -38,10 +40,15 @@ def will_stay(batch: Batch, voltages: Array, options: Options) -> Mask:
 
 def _leak_prevails(batch: Batch, slopes: Array) -> Mask:
     """Gershgorin's discs lie well to the left: the usual case, with every amplifier near a rail."""
-    if batch.weights is None:
-        feedback = batch.network.weights.abs_row_sums * slopes.max(axis=1, keepdims=True)
+    weights = batch.network.weights
+    if batch.weights is not None:
+        feedback = np.einsum("bij,bj->bi", np.abs(batch.weights), slopes)
+    elif isinstance(weights, SparseWeights):
+        feedback = slopes @ abs(weights.matrix).T
+    elif weights.size <= _DENSE_NEURONS:
+        feedback = slopes @ np.abs(weights.dense()).T
     else:
-        feedback = (np.abs(batch.weights) * slopes[:, None, :]).sum(axis=2)
+        feedback = weights.abs_row_sums * slopes.max(axis=1, keepdims=True)
     return np.asarray(np.all(feedback <= batch.conductance / 2, axis=1))
 
 

@@ -341,11 +341,17 @@ def test_max_steps_ends_a_long_run():
     assert runs.steps[0] == 50
 
 
-def test_progress_counts_every_run_once():
-    heard = []
-    run_many(two_neurons(), np.ones((50_000, 2)), 20.0, progress=heard.append, threads=2)
-    assert sum(heard) == 50_000
-    assert len(heard) > 1
+@pytest.mark.parametrize("threads", [1, 2])
+def test_progress_counts_every_run_once(threads):
+    heard, capacitance = [], np.ones((40_000, 2))
+    capacitance[7, 0] = 1e-9
+    starts = np.ones((40_000, 2))
+    runs = run_many(
+        two_neurons(), starts, 20.0, capacitance=capacitance, progress=heard.append, threads=threads
+    )
+    assert runs.status[7] == Status.RESCUED
+    assert sum(heard) == 40_000
+    assert heard[-1] == 1
 
 
 def test_no_starts_give_no_runs():

@@ -11,8 +11,8 @@ from hopfield_analog.ode.kernel.simd import (
     inlined,
     larger,
     magnitude,
+    nearest_power_of_two,
     nearest_whole,
-    power_of_two,
     smaller,
     with_sign,
 )
@@ -27,27 +27,38 @@ _ARCTAN_TERMS = 12
 
 
 @inlined
-def _reduced_tanh(u: Pack) -> tuple[Pack, Pack, Pack]:
-    """2^k, p and q such that u = k ln(2) / 2 + r and tanh r = p / q, by Lambert's continued fraction."""
-    whole = nearest_whole(u * (1 / _HALF_LOG_2))
-    rest = u - whole * _HALF_LOG_2
-    square = rest * rest
-    odd = rest * ((21.0 * square + 1260.0) * square + 10395.0)
-    even = ((square + 210.0) * square + 4725.0) * square + 10395.0
-    return power_of_two(whole), odd, even
+def _reduce(u: Pack) -> tuple[Pack, Pack]:
+    """2^k and a small r such that u = k ln(2) / 2 + r."""
+    exponent = u * (1 / _HALF_LOG_2)
+    return nearest_power_of_two(exponent), u - nearest_whole(exponent) * _HALF_LOG_2
 
 
 @inlined
-def tanh(u: Pack) -> Pack:
-    # The addition theorem, with one division. Past 20 the result is 1 to rounding.
-    power, odd, even = _reduced_tanh(smaller(magnitude(u), 20.0))
+def _small_tanh(rest: Pack) -> tuple[Pack, Pack]:
+    """Numerator and denominator of Lambert's continued fraction."""
+    square = rest * rest
+    odd = rest * ((21.0 * square + 1260.0) * square + 10395.0)
+    return odd, ((square + 210.0) * square + 4725.0) * square + 10395.0
+
+
+@inlined
+def begin_tanh(u: Pack) -> tuple[Pack, Pack]:
+    """The arguments of `finish_tanh`. Past 20 the result is 1 to rounding."""
+    return _reduce(larger(smaller(u, 20.0), -20.0))
+
+
+@inlined
+def finish_tanh(power: Pack, rest: Pack) -> Pack:
+    # The addition theorem, with one division. It is exactly odd: -u scales both sums by a power of two.
+    odd, even = _small_tanh(rest)
     below, above = power - 1.0, power + 1.0
-    return with_sign((below * even + above * odd) / (above * even + below * odd), u)
+    return (below * even + above * odd) / (above * even + below * odd)
 
 
 @inlined
 def exp(x: Pack) -> Pack:
-    power, odd, even = _reduced_tanh(0.5 * x)
+    power, rest = _reduce(0.5 * x)
+    odd, even = _small_tanh(rest)
     return power * ((even + odd) / (even - odd))
 
 

@@ -44,8 +44,10 @@ def load(
         steepness = _entry(parameters.gain, run, i) * (settings.slope_per_gain / settings.half_range)
         nodes[at.STATE, i, index] = start
         nodes[at.PEAK, i, index] = nodes[0, i, index] = 0.0
-        nodes[at.ELASTANCE, i, index], nodes[at.LEAK, i, index] = elastance, leak
-        nodes[at.BIAS, i, index], nodes[at.STEEPNESS, i, index] = bias, steepness
+        part, amplifier = i & settings.rc_mask, i & settings.gain_mask
+        nodes[at.ELASTANCE, part, index], nodes[at.LEAK, part, index] = elastance, leak
+        nodes[at.STEEPNESS, amplifier, index] = nodes[at.FIRST_STEEPNESS, amplifier, index] = steepness
+        nodes[at.BIAS, i & settings.bias_mask, index] = bias
         if settings.has_offset:
             nodes[at.OFFSET, i, index] = _entry(parameters.offset, run, i)
         drive = abs(bias) + _load_inputs(parameters.into, waves.sines, nodes, index, run, i)

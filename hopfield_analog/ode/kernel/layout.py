@@ -35,6 +35,11 @@ class Settings(NamedTuple):
     middle: float  # V
     half_range: float  # V
     slope_per_gain: float
+    # A part that is alike in all neurons is read from neuron 0 alone, which spares the cache.
+    # Its index is i & mask, the mask being 0 for such a part and -1 for any other.
+    rc_mask: int
+    bias_mask: int
+    gain_mask: int
     has_offset: bool
     ramp_time: float  # s; 0 without a ramp
     ramps_alike: bool  # whether every neuron's gain changes by the same factor
@@ -85,7 +90,7 @@ class Results(NamedTuple):
 
 # The rows of Space.nodes. Rows 0 to STAGES - 1 are the stages' dn/dt, and the inputs' weights come last.
 STATE, TRIAL, OUTPUT, SCRATCH, PEAK, MARK, ANCHOR = range(STAGES, STAGES + 7)
-ELASTANCE, LEAK, BIAS, STEEPNESS, OFFSET, ATOL, INTO = range(STAGES + 7, STAGES + 14)
+ELASTANCE, LEAK, BIAS, STEEPNESS, FIRST_STEEPNESS, OFFSET, ATOL, INTO = range(STAGES + 7, STAGES + 15)
 
 # The packs of Space.signals, through which whole-pack code and single-lane code talk.
 STEP, RAMP_DONE, RAMP_STEP, ERROR, SPEED, GROWTH, DAMPING = range(7)

@@ -28,7 +28,7 @@ def _compiled(sources: str) -> Callable[..., tuple[int, bool]]:
         space: Space,
         rounds: int,
     ) -> tuple[int, bool]:
-        """Take up to `rounds` steps, refilling lanes. Gives the runs ended, and if work is left."""
+        """Take up to `rounds` steps, refilling lanes. Gives the runs done, and if work is left."""
         # Numba notices a change to this file alone, but it keys its cache on what a function closes over.
         _ = sources
         ended, count = 0, len(parameters.starts)
@@ -63,7 +63,7 @@ def _compiled(sources: str) -> Callable[..., tuple[int, bool]]:
                     lane.status = SETTLED
                 if lane.status != RUNNING:
                     unload(settings, results, space, index)
-                    ended += 1
+                    ended += lane.status <= SETTLED
         return ended, True
 
     kernel = njit(nogil=True, **OPTIONS)(advance)

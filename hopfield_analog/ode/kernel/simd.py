@@ -98,14 +98,17 @@ def _if_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
 
-def _power_of_two(builder: Any, whole: Any) -> Any:
-    # The sum leaves the biased exponent in the lowest bits, from where a shift puts it in its place.
-    bits, fraction, bias = (64, 52, 1023) if _is_double(whole) else (32, 23, 127)
+def _shifted(builder: Any, pack: Any) -> tuple[Any, Any]:
+    """The pack plus a number so large that the sum is whole, and ends in the exponent bits of 2^pack."""
+    shift = pack.type([2.0**52 + 1023 if _is_double(pack) else 2.0**23 + 127] * LANES)
+    return builder.fadd(pack, shift, flags=["contract"]), shift
+
+
+def _nearest_power_of_two(builder: Any, exponent: Any) -> Any:
+    bits, fraction = (64, 52) if _is_double(exponent) else (32, 23)
     integers = ir.VectorType(ir.IntType(bits), LANES)
-    low = builder.fadd(whole, whole.type([2.0**fraction + bias] * LANES))
-    return builder.bitcast(
-        builder.shl(builder.bitcast(low, integers), integers([fraction] * LANES)), whole.type
-    )
+    low = builder.bitcast(_shifted(builder, exponent)[0], integers)
+    return builder.bitcast(builder.shl(low, integers([fraction] * LANES)), exponent.type)
 
 
 _lanewise(operator.add, _arithmetic("fadd"), 2)
@@ -115,8 +118,8 @@ _lanewise(operator.truediv, _arithmetic("fdiv"), 2)
 
 magnitude = _new(_llvm("fabs"), 1)
 root = _new(_llvm("sqrt"), 1)
-nearest_whole = _new(_llvm("rint"), 1)
-power_of_two = _new(_power_of_two, 1)
+nearest_whole = _new(lambda builder, pack: builder.fsub(*_shifted(builder, pack)), 1)
+nearest_power_of_two = _new(_nearest_power_of_two, 1)
 with_sign = _new(_llvm("copysign"), 2)
 if_less = _new(_if_less, 4)
 # Both give their second argument where the first is not a number.

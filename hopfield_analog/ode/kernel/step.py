@@ -9,6 +9,7 @@ from hopfield_analog.ode.kernel.layout import Settings, Space
 from hopfield_analog.ode.kernel.products import FACTORED, Synapses, multiply
 from hopfield_analog.ode.kernel.settling import MARK_SPACING, QUIETEST_NODE
 from hopfield_analog.ode.kernel.simd import (
+    Pack,
     Row,
     filled_like,
     if_less,
@@ -29,48 +30,50 @@ _LEAST_GROWTH, _MOST_GROWTH = 0.2, 10.0
 def attempt(settings: Settings, synapses: Synapses, shared: Array, space: Space) -> None:
     """Leave the step's result in TRIAL, its outputs in OUTPUT, and the verdict in the signals."""
     nodes, signals, size = space.nodes, row(space.signals, 0), settings.size
+    for i in range(size):
+        row(nodes, at.TRIAL)[i] = _trial(nodes, signals[at.STEP], 1, i, row(nodes, 0)[i])
     for stage in range(1, STAGES):
-        _combine(nodes, signals, size, stage)
         if settings.ramp_time > 0:
             _ramp(settings, shared, nodes, signals, stage)
         _amplify(settings, nodes)
-        outputs, currents = row(nodes, at.OUTPUT), row(nodes, stage)
-        multiply(synapses, space.matrices, size, outputs, row(nodes, at.SCRATCH), currents)
-        if synapses.form == FACTORED:
-            for i in range(size):
-                currents[i] = currents[i] + shared[at.EXTRA_DIAGONAL, i] * outputs[i]
-        _currents_to_slopes(nodes, signals, size, stage)
-    _estimate_error(nodes, signals, size, settings.rtol)
+        outputs, scratch = row(nodes, at.OUTPUT), row(nodes, at.SCRATCH)
+        multiply(synapses, space.matrices, size, outputs, scratch, row(nodes, stage))
+        _add_inputs(nodes, signals, size, stage)
+        # With the stage a constant, each copy of the loop keeps its few terms in registers.
+        rest = (settings, shared, nodes, signals[at.STEP], synapses.form == FACTORED)
+        if stage == 1:
+            _finish_stage(1, *rest)
+        elif stage == 2:
+            _finish_stage(2, *rest)
+        elif stage == 3:
+            _finish_stage(3, *rest)
+        elif stage == 4:
+            _finish_stage(4, *rest)
+        elif stage == 5:
+            _finish_stage(5, *rest)
+        else:
+            _finish_stage(6, *rest)
+    _estimate_error(settings, nodes, signals)
     _propose_growth(signals)
 
 
 @inlined
-def _combine(nodes: Any, signals: Row, size: int, stage: int) -> None:
-    state, trial, step = row(nodes, at.STATE), row(nodes, at.TRIAL), signals[at.STEP]
-    a = COUPLING[stage]
-    a0, a1, a2, a3, a4, a5 = a[0] * step, a[1] * step, a[2] * step, a[3] * step, a[4] * step, a[5] * step
-    for i in range(size):
-        change = a0 * row(nodes, 0)[i]
-        if stage > 1:
-            change = change + a1 * row(nodes, 1)[i]
-        if stage > 2:
-            change = change + a2 * row(nodes, 2)[i]
-        if stage > 3:
-            change = change + a3 * row(nodes, 3)[i]
-        if stage > 4:
-            change = change + a4 * row(nodes, 4)[i]
-        if stage > 5:
-            change = change + a5 * row(nodes, 5)[i]
-        trial[i] = state[i] + change
+def _trial(nodes: Any, step: Pack, stage: int, i: int, latest_slope: Pack) -> Pack:
+    """Where node i stands for this stage."""
+    slope = COUPLING[stage, stage - 1] * latest_slope
+    # A loop of fixed length is unrolled.
+    for earlier in range(STAGES - 2):
+        if earlier < stage - 1:
+            slope = slope + COUPLING[stage, earlier] * row(nodes, earlier)[i]
+    return row(nodes, at.STATE)[i] + step * slope
 
 
 @inlined
 def _ramp(settings: Settings, shared: Array, nodes: Any, signals: Row, stage: int) -> None:
-    """Put the steepness at this stage's time in SCRATCH."""
-    first, now = row(nodes, at.STEEPNESS), row(nodes, at.SCRATCH)
+    first, now = row(nodes, at.FIRST_STEEPNESS), row(nodes, at.STEEPNESS)
     progress = smaller(signals[at.RAMP_DONE] + NODES[stage] * signals[at.RAMP_STEP], 1.0)
     factor = progress
-    for i in range(settings.size):
+    for i in range(settings.size if settings.gain_mask else 1):
         if i == 0 or not settings.ramps_alike:
             factor = curves.exp(progress * shared[at.RAMP_EXPONENT, i])
         now[i] = first[i] * factor
@@ -78,47 +81,64 @@ def _ramp(settings: Settings, shared: Array, nodes: Any, signals: Row, stage: in
 
 @inlined
 def _amplify(settings: Settings, nodes: Any) -> None:
-    inputs, outputs = row(nodes, at.TRIAL), row(nodes, at.OUTPUT)
-    steepness = row(nodes, at.SCRATCH if settings.ramp_time > 0 else at.STEEPNESS)
+    inputs, outputs, powers = row(nodes, at.TRIAL), row(nodes, at.OUTPUT), row(nodes, at.SCRATCH)
+    steepness, mask = row(nodes, at.STEEPNESS), settings.gain_mask
     size, middle, half_range = settings.size, settings.middle, settings.half_range
     if settings.has_offset:
         for i in range(size):
             outputs[i] = inputs[i] + row(nodes, at.OFFSET)[i]
         inputs = outputs
     if settings.curve == curves.TANH:
+        # Two short loops overlap their turns better than one long one.
         for i in range(size):
-            outputs[i] = middle + half_range * curves.tanh(steepness[i] * inputs[i])
+            powers[i], outputs[i] = curves.begin_tanh(steepness[i & mask] * inputs[i])
+        for i in range(size):
+            outputs[i] = middle + half_range * curves.finish_tanh(powers[i], outputs[i])
     elif settings.curve == curves.ARCTAN:
         for i in range(size):
-            outputs[i] = middle + half_range * curves.arctan(steepness[i] * inputs[i])
+            outputs[i] = middle + half_range * curves.arctan(steepness[i & mask] * inputs[i])
     else:
         for i in range(size):
-            outputs[i] = middle + half_range * curves.saturating(steepness[i] * inputs[i])
+            outputs[i] = middle + half_range * curves.saturating(steepness[i & mask] * inputs[i])
 
 
 @inlined
-def _currents_to_slopes(nodes: Any, signals: Row, size: int, stage: int) -> None:
-    slopes, trial = row(nodes, stage), row(nodes, at.TRIAL)
+def _add_inputs(nodes: Any, signals: Row, size: int, stage: int) -> None:
+    currents = row(nodes, stage)
     for source in range(len(nodes) - at.INTO):
         into, wave = row(nodes, at.INTO + source), signals[at.WAVE + source * STAGES + stage]
         for i in range(size):
-            slopes[i] = slopes[i] + into[i] * wave
-    bias, leak, elastance = row(nodes, at.BIAS), row(nodes, at.LEAK), row(nodes, at.ELASTANCE)
-    for i in range(size):
-        slopes[i] = (slopes[i] + bias[i] - leak[i] * trial[i]) * elastance[i]
+            currents[i] = currents[i] + into[i] * wave
 
 
 @inlined
-def _estimate_error(nodes: Any, signals: Row, size: int, rtol: float) -> None:
+def _finish_stage(
+    stage: int, settings: Settings, shared: Array, nodes: Any, step: Pack, factored: bool
+) -> None:
+    """Turn the stage's currents into dn/dt and, in the same pass, find where the next stage stands."""
+    slopes, trial, outputs = row(nodes, stage), row(nodes, at.TRIAL), row(nodes, at.OUTPUT)
+    bias, leak, elastance = row(nodes, at.BIAS), row(nodes, at.LEAK), row(nodes, at.ELASTANCE)
+    for i in range(settings.size):
+        part = i & settings.rc_mask
+        current = slopes[i] + bias[i & settings.bias_mask] - leak[part] * trial[i]
+        if factored:
+            current = current + shared[at.EXTRA_DIAGONAL, i] * outputs[i]
+        slope = slopes[i] = current * elastance[part]
+        if stage < STAGES - 1:
+            trial[i] = _trial(nodes, step, stage + 1, i, slope)
+
+
+@inlined
+def _estimate_error(settings: Settings, nodes: Any, signals: Row) -> None:
     """ERROR is the mean square of the step's error, and SPEED the largest dn/dt, both in tolerances."""
     state, trial, atol = row(nodes, at.STATE), row(nodes, at.TRIAL), row(nodes, at.ATOL)
-    step = signals[at.STEP]
+    size, step = settings.size, signals[at.STEP]
     total = speed = filled_like(step, 0.0)
     for i in range(size):
         error = tableau.ERROR[0] * row(nodes, 0)[i]
         for stage in range(1, STAGES):
             error = error + tableau.ERROR[stage] * row(nodes, stage)[i]
-        weight = 1.0 / (atol[i] + rtol * larger(magnitude(state[i]), magnitude(trial[i])))
+        weight = 1.0 / (atol[i] + settings.rtol * larger(magnitude(state[i]), magnitude(trial[i])))
         error = error * step * weight
         total = total + error * error
         speed = larger(magnitude(row(nodes, STAGES - 1)[i]) * weight, speed)
