@@ -1,14 +1,11 @@
 """The ensemble engine beside diffrax and a `solve_ivp` loop; its scaling, memory and start-up.
 
-    python -m benchmarks.ensemble [diffrax] [loop] [scaling] [processes]
+    python -m benchmarks.ensemble [processes] [diffrax] [loop] [scaling]
 
 It needs the `benchmarks` extra, a quiet machine and, for the memory figures, Linux.
 """
 
-import os
-import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from tempfile import TemporaryDirectory
@@ -16,6 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks import ensemble_cases as cases
+from benchmarks.measure import best_time, print_table, run_process
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.network import Network
 from hopfield_analog.model.weights import DenseWeights
@@ -41,9 +39,7 @@ def best_times(jobs: dict[str, Callable[[], object]], repeats: int = REPEATS) ->
     best = dict.fromkeys(jobs, np.inf)
     for _ in range(repeats):
         for name, job in jobs.items():
-            begin = time.perf_counter()
-            job()
-            best[name] = min(best[name], time.perf_counter() - begin)
+            best[name] = min(best[name], best_time(job, 1))
     return best
 
 
@@ -52,11 +48,9 @@ def verdict(met: bool) -> str:
 
 
 def table(title: str, rows: Iterable[dict[str, object]]) -> None:
-    print(f"\n### {title}\n")
-    for number, row in enumerate(rows):
-        if number == 0:
-            print(f"| {' | '.join(row)} |\n|{'---|' * len(row)}")
-        print(f"| {' | '.join(map(str, row.values()))} |", flush=True)
+    print(f"### {title}\n", flush=True)
+    listed = list(rows)
+    print_table(list(listed[0]), [list(row.values()) for row in listed])
 
 
 def figure(value: float) -> str:
@@ -171,10 +165,7 @@ def scaling() -> None:
 
 def in_new_process(job: str, cache: str) -> tuple[float, float]:
     """Seconds from launch to exit, and the peak memory in MB."""
-    command = [sys.executable, "-m", "benchmarks.ensemble_cases", job]
-    begin = time.perf_counter()
-    kibibytes = subprocess.check_output(command, env=os.environ | {"NUMBA_CACHE_DIR": cache})
-    return time.perf_counter() - begin, int(kibibytes) * 1024 / 1e6
+    return run_process(["env", f"NUMBA_CACHE_DIR={cache}", sys.executable, "-m", cases.__name__, job])
 
 
 def processes() -> None:
@@ -198,7 +189,8 @@ def processes() -> None:
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (diffrax, loop, scaling, processes)}
-    print(METHOD)
+    # A child's peak memory is at least its parent's, so the processes come before JAX is loaded.
+    sections = {section.__name__: section for section in (processes, diffrax, loop, scaling)}
+    print(METHOD, end="\n\n")
     for name in sys.argv[1:] or sections:
         sections[name]()

@@ -1,7 +1,6 @@
 """The networks of `benchmarks.ensemble`, and the jobs that it runs in a process of their own."""
 
 import sys
-from pathlib import Path
 
 import numpy as np
 
@@ -58,5 +57,3 @@ JOBS = {
 
 if __name__ == "__main__":
     JOBS[sys.argv[1]]()
-    # The peak that `resource` reports includes the parent's.
-    print(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])

@@ -170,7 +170,7 @@ def _parameters(batch: Batch, diagonal: Array | float) -> Parameters:
     shared[layout.RAMP_EXPONENT] = batch.network.amplifier.ramp_exponent
     shared[layout.EXTRA_DIAGONAL] = diagonal
     if batch.weights is None and not batch.atol.all():
-        shared[layout.ROW_SUM] = batch.network.weights.abs_row_sums
+        shared[layout.ROW_SUM] = batch.network.weights.abs_row_bounds
     weights = np.empty((0, 0, 0)) if batch.weights is None else batch.weights
     by_neuron = (batch.capacitance, batch.conductance, batch.bias, batch.gain, batch.offset, batch.atol)
     return Parameters(*map(_frozen, (batch.starts, *by_neuron, batch.into, weights, shared)))

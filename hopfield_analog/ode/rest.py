@@ -48,7 +48,7 @@ def _leak_prevails(batch: Batch, slopes: Array) -> Mask:
     elif weights.size <= _DENSE_NEURONS:
         feedback = slopes @ np.abs(weights.dense()).T
     else:
-        feedback = weights.abs_row_sums * slopes.max(axis=1, keepdims=True)
+        feedback = weights.abs_row_bounds * slopes.max(axis=1, keepdims=True)
     return np.asarray(np.all(feedback <= batch.conductance / 2, axis=1))
 
 
