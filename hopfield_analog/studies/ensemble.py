@@ -8,7 +8,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from hopfield_analog import limits
 from hopfield_analog.engines import system_of
@@ -59,6 +59,7 @@ def simulate_many(
     rescue: bool = True,
     max_steps: int | None = None,
     threads: int | None = None,
+    dtype: DTypeLike = np.float64,
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Runs:
@@ -82,7 +83,7 @@ def simulate_many(
         name: values for name, values in (parts | {"atol": atol}).items() if values is not None
     }
     options: dict[str, Any] = {"stop": spec.stop, "rtol": rtol, "times": times, "rescue": rescue}
-    options |= {"until_settled": until_settled, "max_steps": max_steps}
+    options |= {"until_settled": until_settled, "max_steps": max_steps, "dtype": dtype}
     batch = Batch.of(system.network, _starts(spec, starts), **given)
     on_kernel = isinstance(system, Network)
     if on_kernel and executor is None:

@@ -34,7 +34,7 @@ class Sweep(Result):
     voltages: Array = field(repr=False)  # (R, N) V, at the end
     outputs: Array = field(repr=False)  # (R, N) V, at the end
     readout: Array = field(repr=False)  # (R, K)
-    energy: Array = field(repr=False)  # (R,) in `energy_unit`, at the end
+    energy: Array = field(repr=False)  # (R,) in `energy_unit`, at the end; NaN in a bifurcation diagram
     settling_time: Array = field(repr=False)  # (R,) s; NaN if the run did not settle
     ok: Mask = field(repr=False)  # (R,) whether the run has a result
     answers: dict[str, list[Any]] = field(repr=False)

@@ -17,14 +17,12 @@ def run_singly(method: Method, spec: Spec) -> Outcome:
         trace = simulate(spec, method.engine, rtol=method.rtol, keep_steps=method.peaks_of is not None)
     except EngineError as error:
         return Outcome.failure(str(error))
-    peaks = None
+    peaks, energy = None, trace.energy[-1]
     if trace.steps is not None:
         time, voltages = trace.steps.time, trace.steps.voltages[:, method.peaks_of]
         late = (time >= method.transient * spec.stop) & (np.diff(time, prepend=-np.inf) > 0)
         corners = trace.network.corners(spec.stop)
-        peaks = peaks_of(time[late], voltages[late], corners, method.rtol or DEFAULT_RTOL)
+        peaks, energy = peaks_of(time[late], voltages[late], corners, method.rtol or DEFAULT_RTOL), np.nan
     settling_time = np.nan if trace.settling_time is None else trace.settling_time
     ends = trace.voltages[-1], trace.outputs[-1]
-    return Outcome.of(
-        spec, trace.network, *ends, peaks, trace.energy[-1], settling_time, "; ".join(trace.notes)
-    )
+    return Outcome.of(spec, trace.network, *ends, peaks, energy, settling_time, "; ".join(trace.notes))

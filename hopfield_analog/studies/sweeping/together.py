@@ -22,8 +22,8 @@ from hopfield_analog.studies.sweeping.singly import run_singly
 # Up to this size, runs with different weights share a call, each with a dense matrix of its own.
 _OWN_WEIGHTS_NEURONS = 256
 # A rough, cheap pass tells how fast each run moves, and so how closely to sample it for peaks.
-_PILOT_RTOL = 1e-4
-_SAMPLES_PER_PILOT_STEP = 12
+_PILOT_RTOL = 1e-3
+_SAMPLES_PER_PILOT_STEP = 20  # at the default tolerance
 _FEWEST_SAMPLES = 200
 _SAMPLED_VALUES_IN_A_CALL = 2**23
 
@@ -88,7 +88,8 @@ def _integrate(
         return
     network = group[0].scaled
     pilot = _call(group, rtol=_PILOT_RTOL, threads=threads)
-    samples = _FEWEST_SAMPLES + (_SAMPLES_PER_PILOT_STEP * (1 - method.transient) * pilot.steps).astype(int)
+    density = _SAMPLES_PER_PILOT_STEP * (DEFAULT_RTOL / rtol) ** 0.15
+    samples = _FEWEST_SAMPLES + (density * (1 - method.transient) * pilot.steps).astype(int)
     fits = pilot.ok & (samples * network.size <= _SAMPLED_VALUES_IN_A_CALL)
     if not fits.any():
         return
@@ -136,7 +137,7 @@ def _call(group: list[_Run], **options: Any) -> Runs:
 
 def _outcome(run: _Run, runs: Runs, row: int, peaks: Array | None) -> Outcome:
     voltages, outputs, stop = runs.voltages[row], runs.outputs[row], run.spec.stop
-    final_energy = float(energy(run.built, stop, voltages, outputs))
+    final_energy = float(energy(run.built, stop, voltages, outputs)) if peaks is None else np.nan
     return Outcome.of(
         run.spec, run.built, voltages, outputs, peaks, final_energy, runs.settling_time[row] * stop
     )

@@ -16,17 +16,19 @@ from hopfield_analog.spec.document import join_key, split_key
 from hopfield_analog.spec.spec import Spec
 from hopfield_analog.studies.sweeping.axes import Axis, field_at, load_run
 
+_INDEPENDENT_SECTIONS = ("amplifier", "readout", "initial", "simulation", "hardware")
+
 
 class Variants:
-    """Makes the specs, each validated in full. The network's arrays are read and parsed only once."""
+    """Makes the specs, each validated. The network's arrays and the fixed sections are parsed only once."""
 
     def __init__(self, spec: Spec, axes: Sequence[Axis]) -> None:
         self._axes = axes
         first = load_run(spec, {key: axis.values[0] for axis in axes for key in axis.keys})
         self._arrays = _network_arrays(first)
         document = spec.document
-        for key, array in self._arrays.items():
-            document = with_change(document, key, array, lambda _: first)
+        for key, value in (self._arrays | _fixed_sections(first, axes)).items():
+            document = with_change(document, key, value, lambda _: first)
         self._base = replace(spec, document=document)
         sizes, held, opamps, files = zip(*map(_traits, chain([first], self._extremes())), strict=True)
         self.smallest_size, self.largest_size = min(sizes), max(sizes)
@@ -84,6 +86,12 @@ def _network_arrays(spec: Spec) -> dict[str, Any]:
         if type(kind) in (Values, Matrix, SquareWeights) and (isinstance(value, Weights) or np.ndim(value)):
             arrays[join_key(path)] = value
     return arrays
+
+
+def _fixed_sections(spec: Spec, axes: Sequence[Axis]) -> dict[str, Any]:
+    """The sections that no axis touches, as validated. The others may depend on the design or the seed."""
+    varied = {split_key(key)[0] for axis in axes for key in axis.keys}
+    return {name: getattr(spec.sections, name) for name in _INDEPENDENT_SECTIONS if name not in varied}
 
 
 def _traits(spec: Spec) -> tuple[int, int, bool, tuple[Path, ...]]:
