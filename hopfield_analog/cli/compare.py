@@ -1,33 +1,87 @@
 """`compare`."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 import hopfield_analog as ha
-from hopfield_analog.cli.options import AsJson, Changes, PlotPath, SpecPath, check_plot, load_spec
+from hopfield_analog.cli.options import AsJson, Changes, PlotPath, check_output, check_plot, load_spec
 from hopfield_analog.cli.output import show, wrote
+from hopfield_analog.errors import InputError, quoted
 
 app = typer.Typer()
 
 
 @app.command()
 def compare(
-    path: SpecPath,
-    tolerance: Annotated[
-        float | None, typer.Option(help="The largest error allowed, as a share of each node's peak.")
+    path: Annotated[
+        Path | None, typer.Argument(metavar="SPEC", help="The YAML spec; two traces can do without it.")
     ] = None,
+    tolerance: Annotated[
+        str | None,
+        typer.Option(metavar="SHARE", help="The largest error allowed, as a share of each node's peak."),
+    ] = None,
+    netlist: Annotated[Path | None, typer.Option(metavar="FILE", help="Check this edited export.")] = None,
+    traces: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--trace", metavar="FILE", help="Check recorded waveforms; give it twice to compare two."
+        ),
+    ] = None,
+    pairs: Annotated[
+        list[str] | None,
+        typer.Option("--map", metavar="COLUMN=NODE", help="Which node a trace's column shows, as in CH1=x1."),
+    ] = None,
+    time_zero: Annotated[str, typer.Option(metavar="TIME", help="When the run starts in the trace.")] = "0",
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write one .html page.")] = None,
     changes: Changes = None,
     plot: PlotPath = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run SciPy and ngspice, and check that they agree."""
-    spec = load_spec(path, changes)
-    check_plot(plot, spec.files)
-    check = ha.compare(spec, tolerance)
+    """Check SciPy against ngspice, an edited netlist or a recording, and name the part at fault."""
+    traces = traces or []
+    if len(traces) > 2 or (traces and netlist):
+        raise InputError("give one --netlist, or one or two --trace files")
+    if path is None and (len(traces) < 2 or changes):
+        raise InputError("give the spec, as in `compare demo.yaml`; only two --trace files can do without it")
+    spec = load_spec(path, changes) if path else None
+    inputs = [*(spec.files if spec else ()), *traces, *filter(None, [netlist])]
+    check_plot(plot, inputs)
+    check_output(report, inputs, (".html", ".htm"))
+    allowed = None if tolerance is None else _value("--tolerance", tolerance, "")
+    recorded: dict[str, Any] = {
+        "columns": _columns(pairs or []),
+        "time_zero": _value("--time-zero", time_zero, "s"),
+    }
+    if spec is None or len(traces) == 2:
+        check = ha.compare_traces(traces[0], traces[1], allowed, spec=spec, **recorded)
+    else:
+        check = ha.compare(spec, allowed, netlist=netlist, trace=traces[0] if traces else None, **recorded)
     if plot:
         ha.save_figure(ha.plot_comparison(check), plot)
+    if report:
+        ha.write_report(check, report)
     show(check.summary(), as_json)
-    wrote(plot)
-    if check.verdict != "agree":
+    wrote(plot, report)
+    if check.verdict not in ("agree", "sensitive"):
         raise typer.Exit(1)
+
+
+def _value(option: str, text: str, unit: str) -> float:
+    from hopfield_analog.units import parse_value
+
+    try:
+        return parse_value(text, unit)
+    except InputError as error:
+        raise InputError(f"{option}: {error}") from None
+
+
+def _columns(given: list[str]) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for pair in (pair for text in given for pair in (text.split(",") if text.count("=") > 1 else [text])):
+        column, _, node = (part.strip() for part in pair.rpartition("="))
+        if not column or not node or column in columns:
+            raise InputError(f"--map {quoted(pair)}: give each column once, as in CH1=x1")
+        columns[column] = node
+    return columns

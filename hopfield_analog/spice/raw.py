@@ -1,5 +1,6 @@
 """Reading the transient analysis in an ngspice raw file, binary or text."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -54,7 +55,9 @@ def _read_plot(file: BinaryIO) -> Waveforms | None:
     names = {file.readline().decode("latin-1").split()[1].lower(): column for column in range(vectors)}
     width = vectors * (2 if "complex" in header["flags"] else 1)
     if file.readline().startswith(b"Binary"):
-        values = np.fromfile(file, dtype="<f8", count=min(points * width, 2**30))
+        values = np.fromfile(
+            file, dtype="<f8", count=min(points * width, os.fstat(file.fileno()).st_size // 8)
+        )
     else:
         values = _read_text_values(file, vectors, points)
     if points < 1 or len(values) < points * width:

@@ -1,71 +1,232 @@
-"""The cross-check of the two engines."""
+"""The cross-check: the ODE against ngspice, an edited netlist or a recording."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from hopfield_analog.engines import running_spice, simulate
-from hopfield_analog.errors import InputError
+from hopfield_analog import engines
+from hopfield_analog.errors import EngineError, InputError
+from hopfield_analog.files.reading import PathLike
 from hopfield_analog.model.arrays import Array
-from hopfield_analog.model.trace import Trace, node_scales
-from hopfield_analog.results import Result, Summary
+from hopfield_analog.model.system import System
+from hopfield_analog.model.trace import Trace
 from hopfield_analog.spec.loading import SpecLike, load
+from hopfield_analog.spec.spec import Spec
 from hopfield_analog.spice.process import SpiceStalled
+from hopfield_analog.spice.safety import read_spice, safe_spice
+from hopfield_analog.studies.crosscheck.overlay import Overlay, overlay_of_engines, overlay_of_record
+from hopfield_analog.studies.crosscheck.record import Record
+from hopfield_analog.studies.crosscheck.recordings import Columns, Recording, TraceLike, read_recording
+from hopfield_analog.studies.crosscheck.result import Comparison
+from hopfield_analog.studies.crosscheck.verdict import Case, Finding, judge_match
+
+__all__ = ["Comparison", "compare", "compare_traces"]
 
 DEFAULT_TOLERANCE = 1e-4
+REAL_OPAMP_TOLERANCE = 1e-3
 _TIGHTEST_RTOL = 1e-11
-_SETTLED_OUTPUT_MATCH = 0.02  # of half the range
+# ngspice's error goes as rtol to this power.
+_ORDER = 2 / 3
+# Traces this far apart no longer show how small the error was that parted them.
+_SATURATED_ERROR = 0.1
+_VENDOR_MISS = 0.05
 
 
-@dataclass(frozen=True, eq=False)
-class Comparison(Result):
-    name: str
-    tolerance: float
-    ode: Trace
-    spice: Trace
+def compare(
+    spec: SpecLike,
+    tolerance: float | None = None,
+    *,
+    netlist: PathLike | None = None,
+    trace: TraceLike | None = None,
+    columns: Columns | None = None,
+    time_zero: float = 0.0,
+) -> Comparison:
+    """Check the ODE of the spec's circuit against ngspice, and say why if they differ.
 
-    @property
-    def errors(self) -> Array:
-        """(P, N) the difference in each node voltage, as a share of that node's largest."""
-        return np.abs(self.spice.voltages - self.ode.voltages) / node_scales(self.ode.voltages)
-
-    @property
-    def max_error(self) -> float:
-        return float(self.errors.max())
-
-    @property
-    def verdict(self) -> str:
-        gap = np.max(np.abs(self.spice.outputs[-1] - self.ode.outputs[-1]))
-        allowed = _SETTLED_OUTPUT_MATCH * self.ode.network.amplifier.half_range
-        outputs_match = self.ode.settling_time is None or gap <= allowed
-        return "agree" if self.max_error <= self.tolerance and outputs_match else "disagree"
-
-    def summary(self) -> Summary:
-        return {
-            "name": self.name,
-            "verdict": self.verdict,
-            "max_error": self.max_error,
-            "tolerance": self.tolerance,
-            "suspects": [],
-            "ode": self.ode.summary(),
-            "spice": self.spice.summary(),
-        }
-
-
-def compare(spec: SpecLike, tolerance: float | None = None) -> Comparison:
-    """Run both engines and compare them. ngspice starts loose and is tightened after a miss."""
+    ngspice runs the spec's own netlist, or the edited export in the file `netlist`. A recorded `trace` takes
+    ngspice's place; `columns` says which is which, as in `{"CH1": "x1"}`, and its run starts at `time_zero`.
+    """
     spec = load(spec)
-    tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
-    if not 0 < tolerance < 1:
-        raise InputError(f"a tolerance of {tolerance:g} is out of range; give a share such as 1e-4")
-    # ngspice's error goes as rtol to the power 2/3.
-    rtol = float(np.clip(0.1 * tolerance**1.5, _TIGHTEST_RTOL, 1e-6))
-    with running_spice(spec, rtol) as finish:
-        check = Comparison(spec.name, tolerance, simulate(spec, "ode"), finish())
-    while check.verdict != "agree" and rtol > _TIGHTEST_RTOL:
-        rtol = max(rtol * min(0.1, (0.3 * tolerance / check.max_error) ** 1.5), _TIGHTEST_RTOL)
+    if trace is not None and netlist is not None:
+        raise InputError("give a netlist or a trace to check, not both")
+    if trace is not None:
+        return _check_recording(spec, tolerance, read_recording(trace, columns, time_zero))
+    if columns or time_zero:
+        raise InputError("a mapping of columns and a time zero describe a recording; give it with --trace")
+    return _check_netlist(spec, _tolerance(spec, tolerance), None if netlist is None else Path(netlist))
+
+
+def compare_traces(
+    first: TraceLike,
+    second: TraceLike,
+    tolerance: float | None = None,
+    *,
+    spec: SpecLike | None = None,
+    columns: Columns | None = None,
+    time_zero: float = 0.0,
+) -> Comparison:
+    """Check the second of two saved traces against the first. `columns` and `time_zero` describe the second.
+
+    With the `spec`, traces that differ are each tested locally, to tell a fault from sensitivity.
+    """
+    from hopfield_analog.studies.crosscheck.pairs import overlay_of_pair
+
+    loaded = None if spec is None else load(spec)
+    pair = [read_recording(first), read_recording(second, columns, time_zero)]
+    alike = [one.in_network_terms(engines.circuit_of(loaded)) for one in pair] if loaded else pair
+    corners = loaded.network.corners(loaded.stop) if loaded else np.empty(0)
+    overlay, unsure = overlay_of_pair(alike[0], alike[1], _tolerance(loaded, tolerance), corners)
+    if overlay.parting is None:
+        finding = judge_match(overlay, tolerance is not None)
+    elif replace(overlay, slack=unsure).parting is None:
+        reason = "The traces differ by no more than interpolation might add; sample them at the same times."
+        finding = Finding("inconclusive", reason)
+    elif loaded is None:
+        finding = Finding("disagree", "The traces differ. Give the spec to tell a fault from sensitivity.")
+    else:
+        finding = _blame([_check_recording(loaded, tolerance, one) for one in pair])
+    names = pair[0].name, pair[1].name
+    name = loaded.name if loaded else " and ".join(Path(one).name for one in names)
+    return _result(name, finding, overlay, tolerance, sides=("first", "second"), spec=loaded, files=names)
+
+
+def _tolerance(spec: Spec | None, given: float | None) -> float:
+    if given is None:
+        return REAL_OPAMP_TOLERANCE if spec and spec.hardware.has_real_opamps else DEFAULT_TOLERANCE
+    if not 0 < given < 1:
+        raise InputError(f"a tolerance of {given:g} is out of range; give a share such as 1e-4")
+    return given
+
+
+def _check_netlist(spec: Spec, tolerance: float, path: Path | None) -> Comparison:
+    """ngspice starts loose, and is tightened after a miss for as long as that can help."""
+    written = None if path is None else read_spice(path)
+    edited = None if written is None else _vetted(written, str(path))
+    rtol = float(np.clip(0.1 * tolerance ** (1 / _ORDER), _TIGHTEST_RTOL, 1e-6))
+    text = _netlist(spec, rtol, edited)
+    with engines.running_spice(spec, rtol, keep_steps=True, text=text) as finish:
+        ode, system = engines.simulate(spec, "ode"), engines.system_of(spec)
+        ideal = _ideal_run(spec, ode)
+        with _naming(path):
+            spice = finish()
+
+    def case_of(run: Trace) -> Case:
+        assert run.steps is not None
+        record = Record.of(run.steps).between(0.0, spec.stop * (1 + 1e-9))
+        return Case(spec, system, ode, record, overlay_of_engines(ode, run, tolerance))
+
+    case = case_of(spice)
+    while not case.matches and (rtol := _tighter(rtol, case.overlay)) and not case.suspects:
         try:
-            check = Comparison(spec.name, tolerance, check.ode, simulate(spec, "spice", rtol=rtol))
+            tighter_text, before = _netlist(spec, rtol, edited), case.overlay.max_error
+            with engines.running_spice(spec, rtol, keep_steps=True, text=tighter_text) as finish:
+                spice, text = finish(), tighter_text
         except SpiceStalled:
             break
-    return check
+        case = case_of(spice)
+        if case.overlay.max_error > before / 2:
+            break
+    finding = case.finding() if path else _allow_for_vendor(spec, case.finding())
+    sources = {"spec": spec, "netlist": written or text, "files": (str(path),) if path else ()}
+    return _result(spec.name, finding, case.overlay, None, runs=(ode, spice), ideal=ideal, **sources)
+
+
+def _allow_for_vendor(spec: Spec, finding: Finding) -> Finding:
+    """With a vendor's model the engines run different op-amps, so a small miss blames no part."""
+    opamp = spec.hardware.opamp_model
+    if (
+        finding.verdict != "disagree"
+        or not (opamp and opamp.vendor)
+        or (finding.local_error or 0) > _VENDOR_MISS
+    ):
+        return finding
+    reason = (
+        "ngspice runs the vendor's op-amp and the ODE its nearest datasheet model, and they differ by more "
+        "than the tolerance. Bring the datasheet numbers closer to the model, or allow a larger tolerance."
+    )
+    return Finding("inconclusive", reason, local_error=finding.local_error)
+
+
+def _tighter(rtol: float, overlay: Overlay) -> float:
+    """The next rtol to try, or 0 if even the tightest would miss."""
+    error, tolerance = overlay.max_error, overlay.tolerance
+    at_best = error * (_TIGHTEST_RTOL / rtol) ** _ORDER
+    if rtol <= _TIGHTEST_RTOL or error > _SATURATED_ERROR or at_best > 2 * tolerance:
+        return 0.0
+    return max(
+        rtol * min(0.1, (0.3 * tolerance / max(error, 0.1 * tolerance)) ** (1 / _ORDER)), _TIGHTEST_RTOL
+    )
+
+
+def _vetted(text: str, file_name: str) -> str:
+    cards = safe_spice(text, file_name, has_title=True)
+    if not re.search(r"^\.tran ", cards, re.IGNORECASE | re.MULTILINE):
+        raise InputError(f"{file_name}: there is no .tran line; start from the file that `netlist` writes")
+    return cards
+
+
+def _netlist(spec: Spec, rtol: float, edited: str | None) -> str:
+    """The spec's own netlist, or the edited one with our tolerances, which override those above them."""
+    own = engines.netlist(spec, rtol=rtol)
+    if edited is None:
+        return own
+    return "\n".join([edited, *re.findall(r"^\.options .*", own, re.MULTILINE), ".end\n"])
+
+
+@contextmanager
+def _naming(path: Path | None) -> Iterator[None]:
+    """Say whose netlist ngspice failed on."""
+    try:
+        yield
+    except EngineError as error:
+        raise (error if path is None else type(error)(f"{path}: {error}")) from None
+
+
+def _check_recording(spec: Spec, tolerance: float | None, recording: Recording) -> Comparison:
+    remedy = "record the whole run from its start at time 0, or shorten it with --set simulation.stop=..."
+    recording.require_span(0.0, spec.stop, "the spec's run covers", remedy)
+    record = recording.record(engines.circuit_of(spec)).between(0.0, spec.stop * (1 + 1e-9))
+    system = engines.system_of(spec)
+    ode = _run_at(system, spec, record.time)
+    overlay = overlay_of_record(ode, record, _tolerance(spec, tolerance))
+    finding = Case(spec, system, ode, record, overlay).finding(tolerance is not None)
+    runs = [ode]
+    if np.all(record.has_voltage):
+        outputs = np.where(
+            record.has_output, record.outputs, ode.network.amplifier.output(record.voltages, ode.time)
+        )
+        runs.append(Trace.of("recording", ode.network, ode.time, record.voltages, outputs))
+    shown = {"runs": tuple(runs), "ideal": _ideal_run(spec, ode), "sides": ("ode", "recording")}
+    return _result(spec.name, finding, overlay, tolerance, spec=spec, files=(recording.name,), **shown)
+
+
+def _ideal_run(spec: Spec, built: Trace) -> Trace | None:
+    return None if spec.hardware.is_ideal else _run_at(spec.network, spec, built.time)
+
+
+def _run_at(system: System, spec: Spec, times: Array) -> Trace:
+    """The ODE at times that need not begin with 0."""
+    from hopfield_analog.ode.single import run
+
+    whole, wanted = run(system, spec.start, np.union1d([0.0], times)), slice(-len(times), None)
+    return Trace.of("ode", system.network, times, whole.voltages[wanted], whole.outputs[wanted])
+
+
+def _blame(checks: list[Comparison]) -> Finding:
+    """Why two traces differ, from the check of each against the equation."""
+    for verdict in ("disagree", "inconclusive", "sensitive"):
+        for check in reversed(checks):
+            if check.verdict == verdict:
+                reason = f"{check.files[0]}, against the ODE: {check.reason}"
+                return Finding(verdict, reason, check.suspects, check.local_error, check.growth)
+    return Finding("inconclusive", "Each trace is within the tolerance of the ODE, but not of the other.")
+
+
+def _result(name: str, finding: Finding, overlay: Overlay, fixed: float | None, **runs: Any) -> Comparison:
+    tolerance = fixed or float(np.max(overlay.tolerances))
+    return Comparison(name, *finding, tolerance, overlay, **runs)

@@ -1,58 +1,130 @@
 """The plot of a cross-check."""
 
+from pathlib import Path
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from hopfield_analog.model.arrays import Array
+from hopfield_analog.model.arrays import Array, Indices
 from hopfield_analog.studies.compare import Comparison
-from hopfield_analog.views.figures import AxesLike, in_units, panels
-from hopfield_analog.views.traces import draw_energy, engine_name, spread_of_neurons
+from hopfield_analog.studies.crosscheck.record import even_edges
+from hopfield_analog.views.figures import AxesLike, in_units, panels, plain_text
+from hopfield_analog.views.traces import LINES_SHOWN, draw_energy, engine_name, spread_of_neurons
 
 _MARKERS_PER_LINE = 40
+_POINTS_DRAWN = 2000
+_LINES_NAMED = 6
+# Lines that keep crossing hide each other sooner.
+_LINES_ONCE_PARTED = 4
 
 
 def plot_comparison(check: Comparison, axes: AxesLike = None) -> Figure:
-    """Three panels: both engines' outputs overlaid, their difference, and both energies."""
+    """Three panels: the waveforms overlaid, their difference, and both energies.
+
+    Without every node voltage there is no energy, and the third panel holds each neuron's error.
+    """
     title = f"{check.name}: " * bool(check.name) + f"{check.verdict}, largest error {check.max_error:.1e}"
-    figure, (outputs, difference, energy) = panels(axes, 3, size=(8, 8.5), title=title, sharex=True)
-    seconds, time_label = in_units(check.ode.time, "time", "s")
-    time = check.ode.time / seconds
-    _draw_outputs(outputs, time, check)
+    figure, (waveforms, difference, last) = panels(axes, 3, size=(8, 8.5), title=title)
+    seconds, time_label = in_units(check.overlay.time, "time", "s")
+    time = check.overlay.time / seconds
+    _draw_waveforms(waveforms, time, check)
     _draw_difference(difference, time, check)
-    draw_energy(energy, time, [check.ode, check.spice])
-    energy.set_xlabel(time_label)
+    over_time = [waveforms, difference]
+    if len(check.runs) == 2:
+        draw_energy(last, time, list(check.runs))
+        over_time.append(last)
+    else:
+        _draw_neuron_errors(last, check)
+    for panel in over_time[1:]:
+        panel.sharex(waveforms)
+    over_time[-1].set_xlabel(time_label)
     return figure
 
 
-def _draw_outputs(panel: Axes, time: Array, check: Comparison) -> None:
-    size = check.ode.network.size
-    shown = np.union1d(spread_of_neurons(size)[1:], [np.argmax(check.errors.max(axis=0))])
-    shown = np.arange(size) if len(spread_of_neurons(size)) == size else shown
-    scale, label = in_units(2 * check.ode.outputs, "output a", "V")
-    every = max(1, len(time) // _MARKERS_PER_LINE)
-    for order, i in enumerate(shown):
-        panel.plot(time, check.ode.outputs[:, i] / scale, color=f"C{order}", linewidth=1.1)
-        dots = check.spice.outputs[::every, i] / scale
-        panel.plot(time[::every], dots, "o", color=f"C{order}", markersize=3.5, fillstyle="none")
-    keys = [Line2D([], [], color="k"), Line2D([], [], color="k", marker="o", fillstyle="none", linestyle="")]
-    panel.legend(keys, [engine_name(check.ode), engine_name(check.spice)], fontsize="small", loc="right")
-    if len(shown) < size:
-        panel.set_title(f"{len(shown)} of {size} neurons, the worst among them", fontsize="medium")
+def _shown_channels(check: Comparison) -> Indices:
+    """The first suspect's neuron, the worst, and then a spread of the others."""
+    neurons, errors = check.overlay.neurons, check.neuron_errors
+    suspected = np.flatnonzero(np.isin(neurons + 1, [suspect.neuron for suspect in check.suspects[:1]]))
+    if check.verdict == "agree":
+        wanted, count = [np.argmax(errors), *spread_of_neurons(len(neurons))], LINES_SHOWN
+    else:
+        wanted, count = [*suspected, *np.argsort(-errors)], _LINES_ONCE_PARTED
+    return np.sort(list(dict.fromkeys(wanted))[:count])
+
+
+def _draw_waveforms(panel: Axes, time: Array, check: Comparison) -> None:
+    overlay, shown = check.overlay, _shown_channels(check)
+    if len(check.runs) == 2 and check.spice.engine == "spice":
+        first, second, letters = check.ode.outputs, check.spice.outputs, np.full(len(overlay.neurons), "a")
+    else:
+        first, second, letters = overlay.expected, overlay.observed, np.where(overlay.is_output, "a", "n")
+    quantity = {"a": "output a", "n": "node voltage n"}.get("".join(set(letters[shown])), "n or a")
+    scale, label = in_units(2 * first, quantity, "V")
+    drawn = even_edges(len(time) - 1, _POINTS_DRAWN)
+    # Marks show a match best. Once the traces part, each needs a line of its own.
+    marked = check.verdict == "agree" and not overlay.is_noisy
+    dots = np.unique(np.searchsorted(time, np.linspace(time[0], time[-1], _MARKERS_PER_LINE + 1)[:-1]))
+    keys = []
+    for order, k in enumerate(shown):
+        name, colour = f"{letters[k]}{overlay.neurons[k] + 1}", f"C{order}"
+        keys += panel.plot(time[drawn], first[drawn, k] / scale, colour, linewidth=1.1, label=name, zorder=3)
+        if marked:
+            panel.plot(
+                time[dots], second[dots, k] / scale, "o", color=colour, markersize=3.5, fillstyle="none"
+            )
+        else:
+            panel.plot(time[drawn], second[drawn, k] / scale, colour, linewidth=2.4, alpha=0.35)
+    sides = [Line2D([], [], color="k", linewidth=1.1), Line2D([], [], color="k", linewidth=2.4, alpha=0.35)]
+    if marked:
+        sides[1] = Line2D([], [], color="k", marker="o", fillstyle="none", linestyle="")
+    keys = keys if len(keys) <= _LINES_NAMED else []
+    names = [*_side_names(check), *(str(key.get_label()) for key in keys)]
+    legend = panel.legend(
+        [*sides, *keys], names, fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5)
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    if len(shown) < len(overlay.neurons):
+        panel.set_title(
+            f"{len(shown)} of {len(overlay.neurons)} neurons, the worst among them", fontsize="medium"
+        )
     panel.set_ylabel(label)
     panel.grid(alpha=0.25)
 
 
+def _side_names(check: Comparison) -> list[str]:
+    if not check.runs:
+        return [plain_text(Path(name).name, 20).lstrip("_") for name in check.files]
+    return [*map(engine_name, check.runs), check.sides[1]][:2]
+
+
 def _draw_difference(panel: Axes, time: Array, check: Comparison) -> None:
-    floor = check.tolerance * 1e-5
-    errors = np.maximum(check.errors, floor)
-    panel.semilogy(time, errors.max(axis=1), "C3", label="worst neuron")
-    panel.fill_between(
-        time, errors.min(axis=1), errors.max(axis=1), color="C3", alpha=0.15, label="all neurons"
+    floor = check.tolerance * (1e-2 if check.overlay.is_noisy else 1e-5)
+    errors, blocks = np.maximum(check.errors, floor), even_edges(len(time), _POINTS_DRAWN)[:-1]
+    least, most = (
+        np.minimum.reduceat(errors.min(axis=1), blocks),
+        np.maximum.reduceat(errors.max(axis=1), blocks),
     )
+    panel.semilogy(time[blocks], most, "C3", linewidth=1.1, label="worst neuron")
+    panel.fill_between(time[blocks], least, most, color="C3", alpha=0.15, linewidth=0, label="all neurons")
     panel.axhline(check.tolerance, color="k", linestyle=":", label="tolerance")
-    panel.set_ylim(floor, 30 * max(check.tolerance, check.max_error))
-    panel.set_ylabel("difference in n\n(share of the node's peak)")
+    if check.overlay.parting:
+        panel.axvline(time[check.overlay.parting[0]], color="0.4", linestyle="--", label="traces part")
+    panel.set_ylim(floor, 5 * max(check.tolerance, check.max_error))
+    panel.set_ylabel("difference\n(share of the node's peak)")
     panel.grid(alpha=0.25)
-    panel.legend(fontsize="small", ncols=3, loc="upper right")
+    panel.legend(fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5))
+
+
+def _draw_neuron_errors(panel: Axes, check: Comparison) -> None:
+    numbers, floor = check.overlay.neurons + 1, check.tolerance / 100
+    panel.bar(
+        numbers, np.maximum(check.neuron_errors - floor, 0), bottom=floor, color="C3", log=True, label="error"
+    )
+    panel.hlines(check.overlay.tolerances, numbers - 0.5, numbers + 0.5, "k", ":", label="tolerance")
+    panel.locator_params(axis="x", integer=True, min_n_ticks=1)
+    panel.set_xlabel("neuron")
+    panel.set_ylabel("largest difference\n(share of the node's peak)")
+    panel.legend(fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5))

@@ -1,0 +1,113 @@
+"""From a charge balance to the list of suspects."""
+
+import numpy as np
+
+from hopfield_analog.hardware.circuit import Circuit
+from hopfield_analog.model.amplifier import Amplifier
+from hopfield_analog.model.arrays import Array, Mask
+from hopfield_analog.studies.crosscheck.balance import Balance
+from hopfield_analog.studies.crosscheck.noise import estimate_noise
+from hopfield_analog.studies.crosscheck.overlay import Overlay
+from hopfield_analog.studies.crosscheck.record import Record
+from hopfield_analog.studies.crosscheck.suspects import (
+    Effects,
+    Fit,
+    Suspect,
+    fit_parts,
+    leaders,
+    start_suspect,
+)
+
+_NEURONS_EXAMINED = 8
+_EXPLAINS_ENOUGH = 0.5
+# A part stands out of sampled data if it removes this much squared misfit, and most of all there is.
+_STANDS_OUT = 60.0
+_EXPLAINS_MOST = 0.8
+# A simulator's own error can pass for a part that is out by less than this.
+_SMALLEST_CHANGE = 2e-3
+_START_DOUBTS = 6.0
+
+
+def balance_suspects(circuit: Circuit, balance: Balance, failing: Mask, sampled: bool) -> list[Suspect]:
+    """The suspects of each neuron that is `failing` or, in sampled data, has a part that stands out."""
+    misfit, stretches = balance.misfit, len(balance.residual)
+    worth_a_look = failing | (sampled & (stretches * misfit**2 > _STANDS_OUT))
+    groups: list[list[Suspect]] = []
+    for i in [i for i in np.argsort(-misfit).tolist() if worth_a_look[i]][:_NEURONS_EXAMINED]:
+        effects = _effects(balance, i)
+        fits = leaders(fit_parts(circuit, i, effects), effects.total, stretches)
+        explains = fits[0].suspect.explains or 0.0
+        if explains >= _EXPLAINS_ENOUGH if failing[i] else _stands_out(fits[0], effects.total):
+            groups.append([fit.suspect for fit in fits])
+        elif failing[i]:
+            groups.append(
+                [Suspect(i + 1, None, finding="its currents do not balance, and no one part explains it")]
+            )
+    return [suspect for group in _moved_parts_first(groups) for suspect in group]
+
+
+def start_suspects(circuit: Circuit, balance: Balance, start: Array, expected: Array) -> list[Suspect]:
+    """`expected` is the ODE's n where the balance begins, which may be just after the `start`."""
+    seen = start + balance.start - expected
+    off = np.abs(seen - start) / balance.start_doubt
+    wrong = [i for i in np.argsort(-off).tolist() if off[i] > _START_DOUBTS]
+    return [start_suspect(circuit, i, start[i], seen[i]) for i in wrong[:_NEURONS_EXAMINED]]
+
+
+def amplifier_suspects(
+    circuit: Circuit, amplifier: Amplifier, record: Record, departure: Array, overlay: Overlay
+) -> list[Suspect]:
+    """For a record with every node voltage: the amplifiers whose outputs do not follow from them."""
+    probed = np.flatnonzero(record.has_output)
+    error = overlay.tolerances * overlay.scales
+    above, below = (amplifier.output(record.voltages + sign * error, record.time) for sign in (1, -1))
+    allowed = ((above - below) / 2 + overlay.tolerance * amplifier.half_range)[:, probed]
+    if len(probed) and not record.simulated:
+        seen = record.outputs[:, probed]
+        allowed += estimate_noise(seen, seen - departure[:, probed], 1).band(seen.size)
+    excess = np.max(np.abs(departure[:, probed]) / allowed, axis=0)
+    wrong = [int(probed[k]) for k in np.argsort(-excess) if excess[k] > 1]
+    return [
+        _amplifier_suspect(amplifier, record, departure[:, i], i, None if circuit.stages else f"BA{i + 1}")
+        for i in wrong[:_NEURONS_EXAMINED]
+    ]
+
+
+def _amplifier_suspect(
+    amplifier: Amplifier, record: Record, departure: Array, i: int, element: str | None
+) -> Suspect:
+    from scipy.optimize import minimize_scalar
+
+    argument = (amplifier.steepness(record.time) * record.voltages)[:, i]
+
+    def misfit(log_gain: float) -> float:
+        moved = amplifier.shape.curve(np.exp(log_gain) * argument) - amplifier.shape.curve(argument)
+        return float(np.sum((departure - amplifier.half_range * moved) ** 2))
+
+    best = minimize_scalar(misfit, bounds=(-5, 5), method="bounded", options={"xatol": 1e-8})
+    explains, gain = float(1 - best.fun / misfit(0.0)), float(amplifier.gain[i])
+    if explains < _EXPLAINS_MOST:
+        finding = f"has its output up to {np.max(np.abs(departure)):.3g} V off its curve"
+        return Suspect(i + 1, "amplifier", None, element, finding)
+    apparent = gain * float(np.exp(best.x))
+    return Suspect(i + 1, "amplifier", None, element, "has another gain", gain, apparent, "", explains)
+
+
+def _effects(balance: Balance, i: int) -> Effects:
+    sums, doubt = balance.integrals, balance.doubt[:, i]
+    columns = np.column_stack(
+        [sums.outputs, sums.voltages[:, i], sums.duration, balance.change[:, i], sums.waves]
+    )
+    return Effects(balance.residual[:, i] / doubt, columns / doubt[:, None], balance.change_is_modelled)
+
+
+def _stands_out(fit: Fit, total: float) -> bool:
+    is_clear = total - fit.leftover > _STANDS_OUT and (fit.suspect.explains or 0.0) >= _EXPLAINS_MOST
+    return is_clear and _SMALLEST_CHANGE < fit.size < np.inf
+
+
+def _moved_parts_first(groups: list[list[Suspect]]) -> list[list[Suspect]]:
+    """A part that was moved to another neuron is missing at one and unplanned at the other."""
+    if len(groups) == 2 and groups[1][0].finding == "is missing" and groups[0][0].nominal is None:
+        return groups[::-1]
+    return groups

@@ -1,0 +1,219 @@
+"""Reading recorded waveforms: our CSV and NPZ, ngspice's raw files, LTspice's text, an oscilloscope's CSV."""
+
+import re
+import zipfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from hopfield_analog.errors import InputError, quoted, suggest
+from hopfield_analog.files.reading import PathLike, reading
+from hopfield_analog.files.tables import Table, read_table
+from hopfield_analog.hardware.circuit import Circuit
+from hopfield_analog.model.arrays import Array
+from hopfield_analog.model.trace import Trace
+from hopfield_analog.spice.raw import RawFileError, read_raw
+from hopfield_analog.studies.crosscheck.record import Record
+
+TraceLike = Trace | PathLike
+Columns = Mapping[str | int, str]
+"""A column's name, or its number from 1 -> the node that it shows, or `time`."""
+Node = tuple[str, int]
+"""The kind (n, x, a or an) and the neuron, from 0."""
+
+_NODE = re.compile(r"(?:v\()?(n|x|an?)([1-9]\d{0,6})\)?\s*(?:[(\[][^()\[\]]*[)\]])?", re.IGNORECASE)
+_TIME = re.compile(r"(time|t|x-axis|seconds?)\s*([(\[].*)?", re.IGNORECASE)
+# How much of a run may be missing at either end.
+_MISSING_SHARE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    name: str
+    time: Array  # (K,) s, rising
+    channels: dict[Node, Array]  # each (K,) V
+    simulated: bool = False
+    from_circuit: bool = False
+    """Whether a<i> is the netlist's node, which real op-amps scale, and not the user's a."""
+
+    def require_span(self, first: float, last: float, whose: str, remedy: str) -> None:
+        """Refuse a recording that does not cover these times."""
+        begins, ends = self.time[0], self.time[-1]
+        spans = f"it covers {begins:g} s to {ends:g} s, and {whose} {first:g} s to {last:g} s"
+        if np.count_nonzero((self.time >= first) & (self.time <= last)) < 2:
+            raise InputError(
+                f"{self.name}: the times do not overlap: {spans}; check the time column and its unit"
+            )
+        if max(begins - first, last - ends) > _MISSING_SHARE * (last - first):
+            raise InputError(f"{self.name}: the trace is cut short: {spans}; {remedy}")
+
+    def in_network_terms(self, circuit: Circuit) -> "Recording":
+        """With the netlist's nodes turned into the user's n and a, which are kept where a file has both."""
+        channels: dict[Node, Array] = {}
+        output_scale = circuit.output_scale if self.from_circuit else 1.0
+        for (kind, i), values in sorted(self.channels.items(), key=lambda item: item[0][0] in ("n", "a")):
+            if i >= circuit.size:
+                problem = f"it has {kind}{i + 1}, but the spec has {circuit.size} neurons"
+                raise InputError(f"{self.name}: {problem}; check that the two belong together")
+            scale = {"n": 1.0, "x": circuit.node_scale[i], "a": output_scale, "an": -circuit.output_scale}[
+                kind
+            ]
+            channels["n" if kind in ("n", "x") else "a", i] = values / scale
+        return replace(self, channels=channels, from_circuit=False)
+
+    def record(self, circuit: Circuit) -> Record:
+        voltages, outputs = np.full((2, len(self.time), circuit.size), np.nan)
+        for (kind, i), values in self.in_network_terms(circuit).channels.items():
+            (voltages if kind == "n" else outputs)[:, i] = values
+        return Record(self.time, voltages, outputs, simulated=self.simulated)
+
+
+def read_recording(source: TraceLike, columns: Columns | None = None, time_zero: float = 0.0) -> Recording:
+    """`time_zero` is the file's time at which the run starts."""
+    if isinstance(source, Trace):
+        return _from_arrays(source.engine, source.time, source.voltages, source.outputs)
+    path = Path(source)
+    with reading(path), path.open("rb") as file:
+        head = file.read(4096)
+    if not head:
+        raise InputError(f"{path}: the file is empty; save the trace again")
+    wanted = _meanings(columns or {})
+    if head.startswith(b"PK"):
+        recording = _read_npz(path)
+    elif b"\nPlotname:" in head or path.suffix.lower() == ".raw":
+        recording = _read_raw(path, wanted)
+    else:
+        recording = _read_columns(read_table(path), wanted)
+    return _in_order(replace(recording, time=recording.time - time_zero))
+
+
+def _node(name: str) -> Node | None:
+    found = _NODE.fullmatch(name.strip())
+    return (found[1].lower(), int(found[2]) - 1) if found else None
+
+
+def _meanings(columns: Columns) -> dict[Node | None, str]:
+    """Node -> column, with None for the time. A pair may be given either way round."""
+    wanted: dict[Node | None, str] = {}
+    for column, node in ((str(left).strip(), str(right).strip()) for left, right in columns.items()):
+        if not _node(node) and node.lower() != "time":
+            column, node = node, column
+        if not _node(node) and node.lower() != "time":
+            raise InputError(
+                f"{quoted(f'{node}={column}')} names no node; write CH1=x1, with x, n, a, an or time"
+            )
+        if _node(node) in wanted:
+            raise InputError(f"two columns are mapped to {node}; keep one")
+        wanted[_node(node)] = column
+    return wanted
+
+
+def _select(
+    path: Path, names: list[str], wanted: dict[Node | None, str], find: Callable[[str], int]
+) -> dict[Node, int]:
+    """Node -> column: those that are mapped, or else those that are named as nodes."""
+    chosen = {node: find(column) for node, column in wanted.items() if node}
+    named = [(node, index) for index, name in enumerate(names) if (node := _node(name))]
+    if not chosen and len(dict(named)) < len(named):
+        raise InputError(f"{path}: two columns name the same node; choose between them with --map")
+    if not (chosen or named):
+        has = f"its columns are {quoted(', '.join(names))}" if names else "it has no header"
+        raise InputError(
+            f"{path}: no column is a node such as n1, x1 or a1 ({has}); "
+            f"say which is which, as in --map {'CH1' if names else 2}=x1"
+        )
+    return chosen or dict(named)
+
+
+def _read_raw(path: Path, wanted: dict[Node | None, str]) -> Recording:
+    try:
+        with reading(path):
+            waveforms = read_raw(path)
+    except RawFileError as error:
+        raise InputError(f"{path}: {error}; write it again (from LTspice, export the data as text)") from None
+
+    def find(name: str) -> int:
+        for spelling in (name.lower(), f"v({name.lower()})"):
+            if spelling in waveforms.names:
+                return waveforms.names[spelling]
+        raise InputError(f"{path}: there is no vector {quoted(name)}; {suggest(name, waveforms.names)}")
+
+    chosen = _select(path, list(waveforms.names), wanted, find)
+    channels = {node: waveforms.values[:, index] for node, index in chosen.items()}
+    return Recording(str(path), waveforms.time, channels, simulated=True, from_circuit=True)
+
+
+def _read_npz(path: Path) -> Recording:
+    try:
+        with reading(path), np.load(path) as saved:
+            time, voltages, outputs = (saved[key].astype(float) for key in ("time", "voltages", "outputs"))
+        if (
+            time.ndim == 1
+            and voltages.ndim == 2
+            and voltages.shape == outputs.shape == (len(time), *voltages.shape[1:])
+        ):
+            return _from_arrays(str(path), time, voltages, outputs)
+    except (KeyError, ValueError, EOFError, zipfile.BadZipFile):
+        pass
+    raise InputError(f"{path}: this is not a trace as `simulate` saves it; save the table as CSV")
+
+
+def _from_arrays(name: str, time: Array, voltages: Array, outputs: Array) -> Recording:
+    kinds = {"n": voltages, "a": outputs}
+    channels = {(kind, i): column for kind, values in kinds.items() for i, column in enumerate(values.T)}
+    return Recording(name, time, channels)
+
+
+def _read_columns(table: Table, wanted: dict[Node | None, str]) -> Recording:
+    table, clock = _without_clock_row(table)
+    named = (index for index, name in enumerate(table.names) if _TIME.fullmatch(name))
+    time_column = table.find(wanted[None]) if None in wanted else next(named, 0)
+    chosen = _select(table.path, table.names, wanted, table.find)
+    if time_column in chosen.values():
+        raise InputError(
+            f"{table.path}: column {time_column + 1} is taken as the time; name another with --map"
+        )
+    used = [time_column, *chosen.values()]
+    values = np.column_stack([table.column(k, "s" if k == time_column else "V", gaps=True) for k in used])
+    # An oscilloscope may leave its first and last rows blank.
+    whole = np.flatnonzero(np.all(np.isfinite(values), axis=1))
+    first, end = (whole[0], whole[-1] + 1) if len(whole) else (0, len(values))
+    for row, k in np.argwhere(np.isnan(values[first:end]))[:1]:
+        raise InputError(
+            f"{table.where(first + row, used[k])}: there is no value; fill it in or remove the row"
+        )
+    time, *channels = values[first:end].T
+    kinds, names = {kind for kind, _ in chosen}, "".join(table.names).lower()
+    from_circuit = "n" not in kinds and (any(wanted) or kinds != {"a"} or "v(" in names)
+    time = clock[0] + clock[1] * time
+    return Recording(
+        str(table.path), time, dict(zip(chosen, channels, strict=True)), from_circuit=from_circuit
+    )
+
+
+def _without_clock_row(table: Table) -> tuple[Table, tuple[float, float]]:
+    """Some oscilloscopes number their samples, and give a start and an increment in the first row."""
+    if [name.lower() for name in table.names[-2:]] != ["start", "increment"] or len(table.texts) < 2:
+        return table, (0.0, 1.0)
+    first = replace(table, texts=table.texts[:1], lines=table.lines[:1])
+    start, increment = (float(first.column(len(table.names) + k, "s")[0]) for k in (-2, -1))
+    return replace(table, texts=table.texts[1:], lines=table.lines[1:]), (start, increment)
+
+
+def _in_order(recording: Recording) -> Recording:
+    """Refuse what cannot be a trace, and drop samples that repeat a time."""
+    time, name = recording.time, recording.name
+    if len(time) < 2 or not recording.channels:
+        raise InputError(f"{name}: the trace is cut short: it has {len(time)} sample(s); save the whole run")
+    if not all(np.all(np.isfinite(values)) for values in (time, *recording.channels.values())):
+        raise InputError(f"{name}: some values are not finite numbers; save the trace again")
+    for k in np.flatnonzero(np.diff(time) < 0)[:1]:
+        raise InputError(
+            f"{name}: the time goes back from {time[k]:g} s to {time[k + 1]:g} s; keep one run, in order"
+        )
+    kept = np.diff(time, prepend=-np.inf) > 1e-14 * np.abs(time)
+    return replace(
+        recording, time=time[kept], channels={node: v[kept] for node, v in recording.channels.items()}
+    )

@@ -1,0 +1,113 @@
+"""The charge balance of a record that was sampled: the ODE is restarted from it, stretch by stretch.
+
+Between samples the circuit is taken to follow the restarted ODE, bent to pass through them. So the balance
+stays accurate however coarse the samples are, and serves any System, real op-amps included.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from hopfield_analog.model.arrays import Array, Indices
+from hopfield_analog.model.network import Network
+from hopfield_analog.model.system import System
+from hopfield_analog.studies.crosscheck.balance import Balance, Integrals, memory, signals
+from hopfield_analog.studies.crosscheck.overlay import Overlay
+from hopfield_analog.studies.crosscheck.record import Record, block_means, even_edges
+
+_RESTARTS = 500
+_FEWEST_RESTARTS = 40
+_RESTARTS_PER_TIME_CONSTANT = 4
+_POINTS_PER_STRETCH = 12
+_GUESSED_SHARE = 0.1
+# What a simulator that meets the tolerance may be out by, as shares of that tolerance.
+_SAMPLE_ERROR = 0.01
+_START_ERROR = 0.1
+_ERROR_PER_TIME_CONSTANT = 0.05
+
+
+def sampled_balance(system: System, record: Record, overlay: Overlay, state_scale: Array) -> Balance:
+    """For a record that has every node voltage."""
+    network, size, time = system.network, system.network.size, record.time
+    allowed = overlay.tolerance * overlay.scales
+    rtol = float(np.clip(overlay.tolerance / 1000, 1e-11, 1e-6))
+    edges = _edges(network, time)
+    spread = np.hypot(overlay.noise.spread, overlay.noise.rounding)
+    pieces = [
+        _stretch(system, record, slice(first, last + 1), spread + _SAMPLE_ERROR * allowed, rtol, state_scale)
+        for first, last in pairwise(edges)
+    ]
+    steps, first_departure = np.vstack([piece[0] for piece in pieces]), pieces[0][1][:1]
+    totals = np.vstack([np.zeros(steps.shape[1]), np.cumsum(steps, axis=0)])
+    totals = np.hstack([record.voltages, totals])
+    # Means over whole stretches average the noise away.
+    rows = block_means(totals, edges) if overlay.is_noisy else totals[edges]
+    samples = np.diff(edges)[1:, None] if overlay.is_noisy else np.ones((len(edges) - 1, 1))
+    change, residual, unsure, bent, columns = np.split(np.diff(rows, axis=0), size * np.arange(1, 5), axis=1)
+    integrals = Integrals.split(columns, size)
+    noise = np.hypot(overlay.noise.of_mean(samples), overlay.noise.rounding)
+    drift = _ERROR_PER_TIME_CONSTANT * integrals.duration[:, None] / memory(network, float(np.ptp(time)))
+    doubt = 1.5 * noise + (_SAMPLE_ERROR + drift) * allowed + unsure / np.sqrt(samples) + bent
+    return Balance(
+        integrals,
+        # A noisy change would seem to explain its own noise as a wrong capacitor.
+        change - residual if overlay.is_noisy else change,
+        residual,
+        doubt,
+        start=record.voltages[0],
+        start_doubt=spread + _START_ERROR * allowed,
+        departure=np.vstack([first_departure, *(piece[1][1:] for piece in pieces)]),
+        change_is_modelled=overlay.is_noisy,
+    )
+
+
+def _edges(network: Network, time: Array) -> Indices:
+    """The samples at which the ODE restarts: evenly spread in time, and closer where the samples are."""
+    duration = float(np.ptp(time))
+    wanted = _RESTARTS_PER_TIME_CONSTANT * duration / np.median(memory(network, duration))
+    count = int(np.clip(wanted, _FEWEST_RESTARTS, _RESTARTS))
+    by_time = np.searchsorted(time, np.linspace(time[0], time[-1], count + 1)[:-1])
+    return np.union1d(by_time, even_edges(len(time) - 1, _FEWEST_RESTARTS))
+
+
+def _stretch(
+    system: System, record: Record, part: slice, error: Array, rtol: float, state_scale: Array
+) -> tuple[Array, Array]:
+    """What each interval between samples adds to the balance's sums, and the outputs' departures."""
+    from scipy.integrate import cumulative_trapezoid
+
+    from hopfield_analog.ode.single import integrate
+
+    network, amplifier = system.network, system.network.amplifier
+    time, seen = record.time[part], record.voltages[part]
+    split = -(-_POINTS_PER_STRETCH // (len(time) - 1))
+    position = np.arange((len(time) - 1) * split + 1) / split
+    fine = np.interp(position, np.arange(len(time)), time)
+    state = system.initial_state(seen[0]) if record.states is None else record.states[part][0]
+    voltages, outputs = system.observe(fine, integrate(system, state, fine, rtol, rtol * state_scale))
+
+    defect = seen - voltages[::split]
+    before = np.minimum(position.astype(np.intp), len(time) - 2)
+    bend = defect[before] + (position - before)[:, None] * np.diff(defect, axis=0)[before]
+    path = voltages + bend
+    output_bend = amplifier.output(path, fine) - amplifier.output(voltages, fine)
+    above, below = (amplifier.output(path + sign * 2 * error, fine) for sign in (1, -1))
+    curvature = np.abs(above + below - 2 * amplifier.output(path, fine)) / 8
+    # The bend is a guess between samples, so part of its effect is in doubt.
+    guessed = _GUESSED_SHARE * (split - 1) / split + 0.01
+
+    def integral(values: Array) -> Array:
+        return np.diff(cumulative_trapezoid(values, fine, axis=0, initial=0)[::split], axis=0)
+
+    def worst_rate(voltage_errors: Array, output_errors: Array) -> Array:
+        through_synapses = np.sqrt(output_errors**2 @ (network.weights.dense() ** 2).T)
+        return (network.conductance * voltage_errors + through_synapses) / network.capacitance
+
+    pull = (network.weights.product(output_bend) - network.conductance * bend) / network.capacitance
+    sums = [
+        np.diff(defect, axis=0) - integral(pull),
+        integral(worst_rate(error, (above - below) / 4)),
+        integral(worst_rate(guessed * np.abs(bend), curvature + guessed * np.abs(output_bend))),
+        integral(signals(network, fine, path, outputs + output_bend)),
+    ]
+    return np.hstack(sums), record.outputs[part] - (outputs + output_bend)[::split]

@@ -1,0 +1,231 @@
+"""Naming the wrong part: each part of a neuron is fitted, alone, to what the equation fails to explain."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hopfield_analog.hardware.circuit import Circuit
+from hopfield_analog.model.arrays import Array
+from hopfield_analog.results import Summary
+from hopfield_analog.units import Quantity
+
+# Fits whose squared misfits are this close cannot be told apart.
+_TIE = 12.0
+# Among tied fits the plainest mistake comes first. A wrong value costs 1 plus the size of its change.
+_PLAIN_MISTAKE, _UNPLANNED_PART = 0.0, 10.0
+
+
+@dataclass(frozen=True)
+class Suspect:
+    neuron: int  # from 1
+    part: str | None
+    """synapse, capacitor, leak, bias, input, start or amplifier; None if no one part fits."""
+    source: int | None = None  # from 1; the neuron that a synapse should come from
+    element: str | None = None  # its name in the netlist
+    finding: str = ""
+    nominal: float | None = None  # in `unit`; None for a part that the design does not have
+    apparent: float | None = None  # in `unit`; None for a resistor that is missing
+    unit: str = ""
+    explains: float | None = None
+    """The share of the neuron's squared imbalance that this one change removes."""
+    tied: bool = False
+    """Whether the run cannot tell it from another suspect in the list."""
+
+    def summary(self) -> Summary:
+        nominal, apparent = (
+            None if v is None else Quantity(v, self.unit) for v in (self.nominal, self.apparent)
+        )
+        return {**vars(self), "nominal": nominal, "apparent": apparent}
+
+
+class Fit(NamedTuple):
+    suspect: Suspect
+    leftover: float  # the squared misfit that remains
+    cost: float  # how odd a mistake it is
+    size: float  # the change, as a share of the part's value; infinite for a part that should not be there
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """What a residual of R values would be if one neuron's dn/dt had one more term, all over the doubt."""
+
+    residual: Array  # (R,)
+    columns: Array  # (R, N + 3 + U) for each a_j, then its own n, 1, its own dn/dt, and each input's wave
+    rate_is_modelled: bool
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.residual @ self.residual)
+
+    @cached_property
+    def gram(self) -> Array:
+        return self.columns.T @ self.columns
+
+    @cached_property
+    def overlap(self) -> Array:
+        return self.columns.T @ self.residual
+
+    def leftover(self, terms: Array) -> Array:
+        """The squared misfit that remains after each row of extra terms."""
+        return np.maximum(
+            self.total - 2 * terms @ self.overlap + np.sum(terms @ self.gram * terms, axis=-1), 0
+        )
+
+    def best(self, fixed: Array, free: Array) -> Array:
+        """For each row, the multiple of `free` that fits best on top of `fixed`."""
+        pulled = free @ self.gram
+        norms = np.sum(pulled * free, axis=-1)
+        return (free @ self.overlap - np.sum(pulled * fixed, axis=-1)) / np.where(norms > 0, norms, np.inf)
+
+
+def fit_parts(circuit: Circuit, neuron: int, effects: Effects) -> list[Fit]:
+    """Every single mistake at this neuron that removes at least half of what the best one does."""
+    fits = [*_synapse_fits(circuit, neuron, effects), *_node_fits(circuit, neuron, effects)]
+    gain = effects.total - min(fit.leftover for fit in fits)
+    return [fit for fit in fits if effects.total - fit.leftover >= gain / 2]
+
+
+def leaders(fits: Iterable[Fit], total: float, values: int) -> list[Fit]:
+    """The fits that the data cannot tell from the best, one for each part, the plainest mistake first."""
+    ranked = sorted(fits, key=lambda fit: fit.leftover)
+    least = ranked[0].leftover
+    # Where even the best fit leaves more than the doubt allows, so small a lead proves nothing.
+    margin = _TIE + 1e-12 * total + max(least - 1.5 * values, 0.0) / 2
+    by_part: dict[str | None, Fit] = {}
+    for fit in sorted((fit for fit in ranked if fit.leftover <= least + margin), key=lambda fit: fit.cost):
+        by_part.setdefault(fit.suspect.element, fit)
+    excess = max(total - min(values, least), 1e-300)
+    return [
+        fit._replace(
+            suspect=replace(
+                fit.suspect, explains=min((total - fit.leftover) / excess, 1.0), tied=len(by_part) > 1
+            )
+        )
+        for fit in by_part.values()
+    ]
+
+
+def start_suspect(circuit: Circuit, neuron: int, nominal: float, apparent: float) -> Suspect:
+    """From the start in n; the values are given at the netlist's node."""
+    scale = float(circuit.node_scale[neuron])
+    has_switch = circuit.stages is not None and circuit.topology == "integrator"
+    element = f"BRESET{neuron + 1}" if has_switch else f".ic v(x{neuron + 1})"
+    return Suspect(neuron + 1, "start", None, element, "is wrong", scale * nominal, scale * apparent, "V")
+
+
+def _per_ampere(circuit: Circuit, i: int) -> float:
+    """The dn/dt that one ampere into the node gives."""
+    return float(1 / (circuit.capacitance[i] * abs(circuit.node_scale[i])))
+
+
+def _loading(circuit: Circuit, i: int) -> float:
+    """The volts at a resistor's far end for each volt of n. A summing line stays at ground."""
+    return float(circuit.node_scale[i]) if circuit.topology == "passive" else 0.0
+
+
+def _ohms(conductance: float) -> float | None:
+    return 1 / conductance if conductance > 0 else None
+
+
+def _value_fit(suspect: Suspect, leftover: float, nominal: float, apparent: float) -> Fit:
+    """A part with another value. `nominal` and `apparent` are proportional to its effect."""
+    if not nominal:
+        return Fit(replace(suspect, finding="is not in the design"), leftover, _UNPLANNED_PART, np.inf)
+    if not apparent:
+        return Fit(replace(suspect, finding="is missing"), leftover, _PLAIN_MISTAKE, 1.0)
+    assert suspect.apparent is not None
+    assert suspect.nominal is not None
+    change = suspect.apparent / suspect.nominal - 1
+    finding = f"is {100 * abs(change):.3g}% too {'high' if change > 0 else 'low'}"
+    size = abs(apparent / nominal - 1)
+    cost = 1 + min(abs(np.log(abs(apparent / nominal))), 8.0)
+    return Fit(replace(suspect, finding=finding if change > -1 else "is reversed"), leftover, cost, size)
+
+
+def _synapse_fits(circuit: Circuit, i: int, effects: Effects) -> Iterator[Fit]:
+    size, synapses = circuit.size, circuit.synapses
+    own = np.arange(*np.searchsorted(synapses.target, [i, i + 1]))
+    own = own[~circuit.crossbar.idle[own]] if circuit.crossbar else own
+    nominal, wiring = np.zeros(size), np.arange(size)
+    nominal[synapses.source[own]] = synapses.conductance[own]
+    wiring[synapses.source[own][synapses.inverted[own]]] += size
+    # Row k is the effect of one siemens from a_k, and row N + k from an_k.
+    feeds = np.zeros((2 * size, effects.columns.shape[1]))
+    feeds[:, :size] = circuit.output_scale * np.vstack([np.eye(size), -np.eye(size)])
+    feeds[:, size] = -_loading(circuit, i)
+    feeds *= _per_ampere(circuit, i)
+    removed = -nominal[:, None] * feeds[wiring]
+
+    def suspect(j: int, conductance: float, finding: str = "") -> Suspect:
+        values = _ohms(float(nominal[j])), _ohms(float(conductance))
+        return Suspect(i + 1, "synapse", j + 1, f"RS{i + 1}_{j + 1}", finding, *values, "Ω")
+
+    def node(feed: int) -> str:
+        return f"{'an' if feed >= size else 'a'}{feed % size + 1}"
+
+    def useful(leftovers: Array) -> list[int]:
+        return np.flatnonzero(leftovers < effects.total).tolist()
+
+    opposite = (wiring + size) % (2 * size)
+    for feed in (wiring, opposite):
+        found = np.maximum(effects.best(removed, feeds[feed]), 0.0)
+        leftovers = effects.leftover(removed + found[:, None] * feeds[feed])
+        for j in useful(leftovers):
+            if feed is wiring or not nominal[j] or not found[j]:
+                yield _value_fit(suspect(j, found[j]), leftovers[j], nominal[j], found[j])
+            else:
+                finding = f"has the wrong polarity (fed by {node(feed[j])}) and another value"
+                yield Fit(suspect(j, found[j], finding), leftovers[j], _UNPLANNED_PART + 1, 2.0)
+    leftovers = effects.leftover(removed)
+    for j in useful(np.where(nominal > 0, leftovers, np.inf)):
+        yield _value_fit(suspect(j, 0.0), leftovers[j], nominal[j], 0.0)
+    # The right resistor on the wrong output: (N, 2N) misfits, expanded so that no term is formed.
+    pulled, value = feeds @ effects.gram, nominal[:, None]
+    moved = leftovers[:, None] + 2 * value * (removed @ pulled.T - feeds @ effects.overlap)
+    moved = np.maximum(moved + value**2 * np.sum(pulled * feeds, axis=1), 0.0)
+    for j in np.flatnonzero(nominal).tolist():
+        for feed_j in {int(opposite[j]), int(np.argmin(moved[j]))} - {int(wiring[j])}:
+            if moved[j, feed_j] < effects.total:
+                is_flip = feed_j == opposite[j]
+                finding = "has the wrong polarity" if is_flip else "has the wrong source"
+                finding += f": fed by {node(feed_j)}, not {node(wiring[j])}"
+                yield Fit(
+                    suspect(j, nominal[j], finding),
+                    moved[j, feed_j],
+                    _PLAIN_MISTAKE + 0.5 * (not is_flip),
+                    2.0,
+                )
+
+
+def _node_fits(circuit: Circuit, i: int, effects: Effects) -> Iterator[Fit]:
+    term = np.eye(effects.columns.shape[1])
+    nothing, rate = 0 * term[0], term[circuit.size + 2]
+    for part, element, unit, nominal, effect in _node_parts(circuit, i, term):
+        found = float(nominal + effects.best(nothing, effect))
+        for value in {max(found, 0.0) if unit == "Ω" else found, 0.0}:
+            shown = (_ohms(nominal), _ohms(value)) if unit == "Ω" else (nominal or None, value)
+            leftover = float(effects.leftover((value - nominal) * effect))
+            yield _value_fit(Suspect(i + 1, part, None, element, "", *shown, unit), leftover, nominal, value)
+    share, capacitance = float(effects.best(nothing, rate)), float(circuit.capacitance[i])
+    found = capacitance / max(1 + share, 1e-6) if effects.rate_is_modelled else capacitance * (1 - share)
+    found = found if found > 1e-5 * capacitance else 0.0
+    suspect = Suspect(i + 1, "capacitor", None, f"C{i + 1}", "", capacitance, found, "F")
+    yield _value_fit(suspect, float(effects.leftover(share * rate)), capacitance, found)
+
+
+def _node_parts(circuit: Circuit, i: int, term: Array) -> Iterator[tuple[str, str, str, float, Array]]:
+    """Leak, bias and inputs: part, element, unit, value (a resistor's in siemens), and a unit's effect."""
+    size, n, per_ampere = circuit.size, i + 1, _per_ampere(circuit, i)
+    yield "leak", f"RL{n}", "Ω", float(circuit.leak[i]), -term[size] / circuit.capacitance[i]
+    for k, drive in enumerate([term[size + 1], *term[size + 3 :]]):
+        part, suffix = ("input", f"U{n}_{k}") if k else ("bias", f"B{n}")
+        if feeds := circuit.feeds:
+            effect = feeds.signed_volts[k, i] * drive - _loading(circuit, i) * term[size]
+            yield part, f"R{suffix}", "Ω", float(feeds.conductance[k, i]), per_ampere * effect
+        elif k:
+            yield part, f"G{suffix}", "S", float(circuit.inputs[k - 1].into[i]), per_ampere * drive
+        else:
+            yield part, f"I{suffix}", "A", float(circuit.bias[i]), per_ampere * drive

@@ -1,0 +1,223 @@
+"""Deciding between agree, sensitive, disagree and inconclusive."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from hopfield_analog.engines import circuit_of
+from hopfield_analog.hardware.circuit import Circuit
+from hopfield_analog.model.arrays import Mask
+from hopfield_analog.model.system import System
+from hopfield_analog.model.trace import Trace, node_scales
+from hopfield_analog.spec.spec import Spec
+from hopfield_analog.studies.crosscheck import faults
+from hopfield_analog.studies.crosscheck.balance import Balance, exact_balance
+from hopfield_analog.studies.crosscheck.growth import Growth, measure_growth
+from hopfield_analog.studies.crosscheck.hidden import hidden_suspects
+from hopfield_analog.studies.crosscheck.noise import Noise, estimate_noise
+from hopfield_analog.studies.crosscheck.overlay import Overlay
+from hopfield_analog.studies.crosscheck.record import Record
+from hopfield_analog.studies.crosscheck.restarts import sampled_balance
+from hopfield_analog.studies.crosscheck.suspects import Suspect
+from hopfield_analog.units import format_value
+
+Verdict = Literal["agree", "sensitive", "disagree", "inconclusive"]
+
+_SETTLED_OUTPUT_MATCH = 0.02  # of half the range
+_FEWEST_SAMPLES = 10
+_LONGEST_GAP = 0.5  # of the run
+# The widest allowance for noise, as a share of a node's peak, under which each verdict still means something.
+_NOISE_TO_AGREE, _NOISE_TO_CLEAR = 0.35, 0.05
+_MAGNIFIES = 10.0
+_TURNS_IN_CHAOS = 8
+
+
+class Finding(NamedTuple):
+    verdict: Verdict
+    reason: str
+    suspects: tuple[Suspect, ...] = ()
+    local_error: float | None = None
+    growth: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A record of a circuit beside the ODE's run. Each test is made only when the verdict needs it."""
+
+    spec: Spec
+    system: System
+    ode: Trace  # at the overlay's times
+    record: Record
+    overlay: Overlay
+
+    @property
+    def matches(self) -> bool:
+        return self.overlay.parting is None and self._outputs_match
+
+    @cached_property
+    def suspects(self) -> tuple[Suspect, ...]:
+        """What the local tests hold against the circuit. Empty if it passes, or cannot be tested."""
+        if not np.all(self.record.has_voltage):
+            return ()
+        balance, amplifier = self._exact or self._sampled, self.ode.network.amplifier
+        failing = balance.fails if self._exact else self._stretch_fails
+        return (
+            *faults.amplifier_suspects(
+                self._circuit, amplifier, self.record, balance.departure, self.overlay
+            ),
+            *faults.balance_suspects(self._circuit, balance, failing, sampled=not self._exact),
+            *faults.start_suspects(
+                self._circuit,
+                balance,
+                self.spec.start,
+                self.spec.start if self._exact else self.ode.voltages[0],
+            ),
+        )
+
+    def finding(self, tolerance_is_fixed: bool = False) -> Finding:
+        """A fixed tolerance is one that the user gave, which noise must not widen."""
+        if self.matches:
+            return judge_match(self.overlay, tolerance_is_fixed, self.record)
+        if not np.all(self.record.has_voltage):
+            return self._without_every_node()
+        if self.suspects:
+            return Finding("disagree", accusation(self.suspects), self.suspects, self._local_error)
+        if self._exact and self._growth.largest >= _MAGNIFIES:
+            return self._sensitive(self._magnification())
+        if self._exact and np.any(self._stretch_fails):
+            return Finding(
+                "inconclusive",
+                "Every part is right, but ngspice's steps are too coarse for this tolerance. "
+                "Run it with a smaller reltol, or allow a larger tolerance.",
+            )
+        if np.max(self.overlay.tolerances) - self.overlay.tolerance > _NOISE_TO_CLEAR or _is_sparse(
+            self.record
+        ):
+            return Finding(
+                "inconclusive", f"{self._parting}, and the record is too noisy or sparse to say why."
+            )
+        if self._growth.largest >= _MAGNIFIES:
+            return self._sensitive(self._magnification())
+        if self.overlay.parting is None:
+            return self._sensitive(
+                "a node settles where its steep amplifier magnifies the smallest difference"
+            )
+        return self._sensitive("errors within the tolerance add up, as they do along a cycle or a slow drift")
+
+    @cached_property
+    def _circuit(self) -> Circuit:
+        return circuit_of(self.spec)
+
+    @cached_property
+    def _exact(self) -> Balance | None:
+        return exact_balance(self.ode.network, self.record) if self.system is self.system.network else None
+
+    @cached_property
+    def _sampled(self) -> Balance:
+        scale = self.system.state_scale(self.spec.start, self.spec.stop)
+        return sampled_balance(self.system, self.record, self.overlay, scale)
+
+    @cached_property
+    def _stretch_fails(self) -> Mask:
+        return self._sampled.shift(self.ode.network)[1] > self.overlay.tolerance * self.overlay.scales
+
+    @property
+    def _local_error(self) -> float:
+        return float(np.max((self._exact or self._sampled).shift(self.ode.network)[0] / self.overlay.scales))
+
+    @cached_property
+    def _growth(self) -> Growth:
+        """Up to when the traces are far apart."""
+        worst = self.overlay.errors.max(axis=1)
+        far = np.argmax(worst >= min(worst.max(), max(1e3 * self.overlay.tolerance, 0.3)))
+        until = max(float(self.overlay.time[far]), self.spec.stop / 100)
+        return measure_growth(
+            self.system, self.spec.start, until, node_scales(self.ode.voltages), self.spec.seed
+        )
+
+    @cached_property
+    def _outputs_match(self) -> bool:
+        probed = self.record.has_output
+        if self.ode.settling_time is None or not probed.any():
+            return True
+        noise = Noise.none(int(probed.sum()))
+        if not self.record.simulated:
+            noise = estimate_noise(self.record.outputs[:, probed], self.ode.outputs[:, probed], 1)
+        allowed = max(_SETTLED_OUTPUT_MATCH, self.overlay.tolerance) * self.ode.network.amplifier.half_range
+        gap = np.abs(self.record.outputs[-1] - self.ode.outputs[-1])[probed]
+        return bool(np.all(gap <= allowed + noise.band(100 * len(gap))))
+
+    @property
+    def _parting(self) -> str:
+        if self.overlay.parting is None:
+            return "The settled outputs differ"
+        return f"The traces part at {format_value(self.overlay.time[self.overlay.parting[0]], 's')}"
+
+    def _sensitive(self, why: str) -> Finding:
+        reason = f"The start matches and every stretch obeys the equation. {self._parting}, because {why}."
+        return Finding("sensitive", reason, (), self._local_error, self._growth.largest)
+
+    def _magnification(self) -> str:
+        worst = self.ode.voltages[:, np.argmax(self.overlay.errors.max(axis=0))]
+        turns = np.count_nonzero(np.diff(worst > np.mean(worst)))
+        is_chaos = self.ode.settling_time is None and turns >= _TURNS_IN_CHAOS
+        where = (
+            "nearby runs keep separating, as in chaos"
+            if is_chaos
+            else "the run passes close to a basin boundary"
+        )
+        factor, until = float(f"{self._growth.largest:.2g}"), format_value(self._growth.time[-1], "s")
+        return f"{where}: by {until} a small error has grown {factor:,g} times"
+
+    def _without_every_node(self) -> Finding:
+        """No local test can be made, so only an error that growth cannot account for counts."""
+        overlay, growth = self.overlay, self._growth
+        if overlay.parting is None:
+            gaps = np.nan_to_num(np.abs(self.record.outputs[-1] - self.ode.outputs[-1]))
+            wrong = (Suspect(int(np.argmax(gaps)) + 1, "amplifier", finding="settles at the wrong output"),)
+            return Finding("disagree", accusation(wrong), wrong)
+        stretch = np.searchsorted(growth.time, overlay.time)
+        excused = np.append(np.maximum.accumulate(growth.accumulated), np.inf)[stretch] * overlay.tolerance
+        if np.any(overlay.excess.max(axis=1) > excused):
+            suspects = tuple(hidden_suspects(self._circuit, self.ode, overlay))
+            return Finding("disagree", accusation(suspects), suspects)
+        reason = (
+            f"{self._parting}, by no more than small errors could grow to in this network. "
+            "To tell that from a fault, record every node voltage."
+        )
+        return Finding("inconclusive", reason, growth=growth.largest)
+
+
+def judge_match(overlay: Overlay, tolerance_is_fixed: bool, record: Record | None = None) -> Finding:
+    """For traces that never part: whether that shows anything."""
+    widest = float(np.max(overlay.tolerances))
+    if _is_sparse(record or overlay):
+        return Finding("inconclusive", "The samples match, but there are too few of them, or too long a gap.")
+    if np.median(overlay.tolerances) - overlay.tolerance > _NOISE_TO_AGREE:
+        return Finding(
+            "inconclusive", "The noise is too large beside the signals to show a match; average it."
+        )
+    if tolerance_is_fixed and overlay.max_error > overlay.tolerance:
+        reason = (
+            f"The traces match within the noise, which is above this tolerance; it can show {widest:.2g}."
+        )
+        return Finding("inconclusive", reason)
+    within = "the recording's noise" if overlay.is_noisy and not tolerance_is_fixed else "the tolerance"
+    return Finding("agree", f"The traces stay within {within} for the whole run.")
+
+
+def accusation(suspects: tuple[Suspect, ...]) -> str:
+    first = suspects[0]
+    if first.part is None:
+        return f"Neuron {first.neuron}: {first.finding}."
+    source = f" from neuron {first.source}" if first.source else ""
+    named = f"Neuron {first.neuron}: the {first.part}{source}" + f" ({first.element})" * bool(first.element)
+    ties = " The run cannot tell this from the other suspects marked as tied." * first.tied
+    return f"{named} {first.finding}.{ties}"
+
+
+def _is_sparse(samples: Record | Overlay) -> bool:
+    time = samples.time
+    return len(time) < _FEWEST_SAMPLES or bool(np.max(np.diff(time)) > _LONGEST_GAP * np.ptp(time))
