@@ -12,6 +12,8 @@ from hopfield_analog.model.arrays import Array, Indices, Mask
 from hopfield_analog.model.network import Network
 from hopfield_analog.results import Summary
 
+_SAME_OBJECTIVE = 1e-12
+
 
 @dataclass(frozen=True, eq=False)
 class Answers:
@@ -30,6 +32,8 @@ class Problem(Design):
 
     objective_name: ClassVar[str]
     maximises: ClassVar[bool] = False
+    steps_per_tau: ClassVar[float] = 1.0
+    """About how many steps the ensemble engine takes in a time constant."""
 
     tau: Annotated[float, Number("s", "positive")] = 1e-3
 
@@ -41,6 +45,11 @@ class Problem(Design):
         """From final outputs (B, N). A run that failed, and so holds NaN, is not feasible."""
         answers = self.decode(outputs > network.amplifier.middle)
         return Answers(answers.solutions, np.where(np.isnan(outputs).any(axis=1), np.nan, answers.objectives))
+
+    def reaches(self, objectives: Array, target: float) -> Mask:
+        """Which objectives are as good as `target`, or better."""
+        shortfall = target - objectives if self.maximises else objectives - target
+        return shortfall <= _SAME_OBJECTIVE * abs(target)
 
     def answer(self, network: Network, outputs: Array) -> Summary:
         answers = self.read(network, outputs[None])

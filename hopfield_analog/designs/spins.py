@@ -1,0 +1,112 @@
+"""The circuit for any cost that is quadratic in two-valued variables."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from hopfield_analog.designs.annealing import Annealed, Landscape, mismatch, noise
+from hopfield_analog.designs.problem import Answers
+from hopfield_analog.model.arrays import Array, Mask
+from hopfield_analog.model.network import Network
+from hopfield_analog.model.weights import SparseWeights, Weights
+
+# The ramp, in time constants. Large networks gain from a slow one, small ones from more starts.
+RAMP_PER_NEURON, SHORTEST_RAMP, LONGEST_RAMP = 0.5, 10.0, 1500.0
+# The last gain over the first.
+LEAST_GAIN_RATIO, MOST_GAIN_RATIO = 8.0, 1000.0
+START_NOISE = (0.03, 10.0)
+_POWER_STEPS = 60
+_NEGLIGIBLE = 1e-12
+_WEAKEST_MODE = 0.01
+
+
+class SpinCost(NamedTuple):
+    """s' couplings s / 2 + fields' s, for s in {-1, 1}: the cost, up to a constant and a positive factor."""
+
+    couplings: Any  # scipy.sparse.csr_array, (N, N), symmetric, with nothing on the diagonal
+    fields: Array  # (N,)
+
+
+class SpinDesign(Annealed):
+    acceptable_means: ClassVar[str] = "an answer that no single flip improves"
+
+    @abstractmethod
+    def spin_cost(self) -> SpinCost: ...
+
+    @cached_property
+    def cost(self) -> SpinCost:
+        """With a largest coefficient of 1, so that the problem's unit does not matter."""
+        couplings, fields = self.spin_cost()
+        largest = max(np.max(np.abs(couplings.data), initial=0.0), np.max(np.abs(fields))) or 1.0
+        return SpinCost(couplings / largest, fields / largest)
+
+    @property
+    def ramp_length(self) -> float:
+        return float(np.clip(RAMP_PER_NEURON * len(self.cost.fields), SHORTEST_RAMP, LONGEST_RAMP))
+
+    def landscape(self) -> Landscape:
+        couplings, fields = self.cost
+        # Each amplifier is scaled to the typical size of its input, so that all neurons decide together.
+        drive = np.sqrt(couplings.power(2).sum(axis=1) + fields**2)
+        drive = np.where(drive > 0, np.maximum(drive, _NEGLIGIBLE), 1.0) * mismatch(len(drive))
+        first = 1 / (drive * np.maximum(leading_eigenvalues(-couplings, drive), _WEAKEST_MODE))
+        # The ramp goes on until the smallest difference between coefficients can swing an amplifier.
+        finest = np.min(np.diff(np.unique(np.abs(np.r_[0.0, couplings.data, fields]))), initial=1.0)
+        ratio = 1 / np.clip(finest * first.min(), 1 / MOST_GAIN_RATIO, 1 / LEAST_GAIN_RATIO)
+        return Landscape(-couplings, -fields, first, ratio * first)
+
+    def starts(self, network: Network, random: np.random.Generator, count: int) -> Array:
+        return noise(random, count, network.size, *START_NOISE) / network.amplifier.steepness()
+
+    def acceptable(self, answers: Answers) -> Mask:
+        spins = np.where(answers.solutions > 0, 1.0, -1.0)
+        savings = spins * (spins @ self.cost.couplings + self.cost.fields)
+        return np.all(savings <= _NEGLIGIBLE, axis=1)
+
+
+def leading_eigenvalues(weights: Any, drive: Array) -> Array:
+    """(N,) the largest eigenvalue of diag(1 / drive) @ weights on each neuron's connected part.
+
+    Its inverse is the slope at which that part leaves the origin. Power iteration serves all the parts
+    at once, and comes within a few percent from below.
+    """
+    from scipy.sparse.csgraph import connected_components
+
+    _, part = connected_components(weights, directed=False)
+    scale = drive**-0.5
+
+    def part_sums(values: Array) -> Array:
+        return np.bincount(part, values)[part]
+
+    def iterate(shift: Array | float, steps: int) -> tuple[Array, Array]:
+        vector = image = np.sin(np.arange(1.0, len(drive) + 1) ** 2) + 0.3
+        for _ in range(steps):
+            vector = image + shift * vector
+            vector = vector / np.maximum(np.sqrt(part_sums(vector**2)), _NEGLIGIBLE)
+            image = scale * (weights @ (scale * vector))
+        return vector, image
+
+    radius = np.sqrt(part_sums(iterate(0.0, _POWER_STEPS // 4)[1] ** 2))
+    # The shift lets the most positive eigenvalue outgrow the most negative.
+    vector, image = iterate(0.6 * radius, _POWER_STEPS)
+    return part_sums(vector * image)
+
+
+def off_diagonal(matrix: Any) -> Any:
+    """A dense or sparse matrix as a sparse one, without its diagonal."""
+    from scipy.sparse import csr_array, diags_array
+
+    sparse = csr_array(matrix)
+    return csr_array(sparse - diags_array(sparse.diagonal()))
+
+
+def quadratic_form(matrix: Any, rows: Any) -> Array:
+    """(B,) r' matrix r for each row r."""
+    return np.einsum("bi,bi->b", rows @ matrix, rows)
+
+
+def matrix_of(weights: Weights) -> Any:
+    """A SciPy matrix if the weights are sparse, and otherwise an array."""
+    return weights.matrix if isinstance(weights, SparseWeights) else weights.dense()

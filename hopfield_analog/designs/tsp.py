@@ -1,0 +1,131 @@
+"""The travelling salesman. With n cities, neuron n (c - 1) + p says that city c is the tour's stop p."""
+
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+
+from hopfield_analog.designs.annealing import Annealed, Landscape, mismatch, noise
+from hopfield_analog.designs.problem import Answers
+from hopfield_analog.errors import KeyedError
+from hopfield_analog.files.cities import Cities, check_city_count
+from hopfield_analog.files.city_lists import CityList
+from hopfield_analog.files.fields import Matrix
+from hopfield_analog.model.arrays import Array, Mask
+from hopfield_analog.model.network import Network
+
+# In units of the longest distance: the price of a city or a stop that is not used exactly once.
+PENALTY = 2.0
+# A neuron's self-feedback: this much of its city's distance to its nearest neighbours,
+# and this much of the longest leg that no tour can avoid.
+NEIGHBOURS, NEIGHBOUR_FEEDBACK, BOTTLENECK_FEEDBACK = 3, 2.0, 0.2
+# The last logistic gain, times the median self-feedback.
+LAST_LOOP_GAIN = 20.0
+RAMP = 40.0
+START_NOISE = (0.03, 1.0)
+_LEAST_FEEDBACK = 0.01
+
+
+class TspDesign(Annealed):
+    """The shortest round trip. The energy of a valid tour is its length, up to a constant and a factor."""
+
+    objective_name: ClassVar[str] = "length of the tour"
+    acceptable_means: ClassVar[str] = "a valid tour"
+    default_shape: ClassVar[str] = "logistic"
+    default_range: ClassVar[tuple[float, float]] = (0.0, 1.0)
+    steps_per_tau: ClassVar[float] = 15.0
+
+    type: Literal["tsp"]
+    cities: Annotated[Cities | None, CityList()] = None
+    distances: Annotated[Array | None, Matrix()] = None
+
+    @cached_property
+    def atlas(self) -> Cities:
+        """The cities, by whichever key they were given."""
+        if (self.cities is None) == (self.distances is None):
+            raise KeyedError("network.cities", "give either cities (coordinates or a file) or distances")
+        if self.distances is None:
+            assert self.cities is not None
+            return self.cities
+        rows, columns = self.distances.shape
+        if rows != columns:
+            raise KeyedError("network.distances", f"this is {rows} x {columns}; give a square matrix")
+        try:
+            check_city_count(rows)
+        except ValueError as error:
+            raise KeyedError("network.distances", str(error)) from None
+        return Cities(self.distances * (1 - np.eye(rows)))
+
+    @property
+    def ramp_length(self) -> float:
+        return RAMP
+
+    def landscape(self) -> Landscape:
+        count, distances = len(self.atlas), _normalised(self.atlas.distances)
+        both_ways = (distances + distances.T) / 2
+        local = np.sort(both_ways, axis=1)[:, 1 : NEIGHBOURS + 1].mean(axis=1)
+        feedback = NEIGHBOUR_FEEDBACK * local + BOTTLENECK_FEEDBACK * _bottleneck(both_ways)
+        feedback = np.maximum(feedback, _LEAST_FEEDBACK)
+        # Every tour enters and leaves each city once, so this shifts all lengths alike.
+        # Without it, a remote city is cheaper to skip than to visit.
+        legs = distances - (local[:, None] + local) / 2
+        weights = _weights(legs, feedback)
+        bias = np.repeat(2 * PENALTY - 2 * local - feedback / 2, count)
+        first = 1 / _first_temperature(both_ways, feedback)
+        last = max(LAST_LOOP_GAIN / np.median(feedback), 2 * first)
+        # From outputs of 0 and 1 and a logistic gain, to outputs of -1 and 1 and a slope.
+        slopes = np.repeat(mismatch(count), count) / 4
+        return Landscape(weights, 2 * bias + weights.sum(axis=1), first * slopes, last * slopes)
+
+    def starts(self, network: Network, random: np.random.Generator, count: int) -> Array:
+        """Near the state in which each city is spread evenly over the stops."""
+        amplifier = network.amplifier
+        even = amplifier.low + 2 * amplifier.half_range / len(self.atlas)
+        scatter = noise(random, count, network.size, *START_NOISE) / (2 * amplifier.steepness())
+        return amplifier.inverse(np.full(network.size, even)) + scatter
+
+    def decode(self, high: Mask) -> Answers:
+        count, distances = len(self.atlas), self.atlas.distances
+        visits = high.reshape(-1, count, count)
+        valid = np.all(visits.sum(axis=1) == 1, axis=1) & np.all(visits.sum(axis=2) == 1, axis=1)
+        from_city_1 = (visits[:, 0].argmax(axis=1)[:, None] + np.arange(count)) % count
+        tours = np.take_along_axis(visits.argmax(axis=1), from_city_1, axis=1)
+        if np.array_equal(distances, distances.T):
+            backward = tours[:, 1] > tours[:, -1]
+            tours[backward, 1:] = tours[backward, :0:-1]
+        lengths = distances[tours, np.roll(tours, -1, axis=1)].sum(axis=1)
+        return Answers(tours + 1, np.where(valid, lengths, np.nan))
+
+    def acceptable(self, answers: Answers) -> Mask:
+        return answers.feasible
+
+
+def _normalised(distances: Array) -> Array:
+    """From 0 to 1. Negative distances are all raised alike."""
+    raised = (distances - distances.min()) * (1 - np.eye(len(distances)))
+    return raised / (raised.max() or 1.0)
+
+
+def _bottleneck(distances: Array) -> float:
+    """The least length of leg with which every city can be reached from every other."""
+    for via in range(len(distances)):
+        distances = np.minimum(distances, np.maximum(distances[:, via, None], distances[via]))
+    return float(distances.max())
+
+
+def _weights(legs: Array, feedback: Array) -> Any:
+    from scipy.sparse import csr_array, diags_array, eye_array, kron
+
+    count = len(legs)
+    same, every = eye_array(count), csr_array(np.ones((count, count)))
+    onward = kron(csr_array(legs), csr_array(np.roll(np.eye(count), 1, axis=1)), "csr")
+    constraints = kron(same, every, "csr") + kron(every, same, "csr")
+    return csr_array(diags_array(np.repeat(feedback, count)) - PENALTY * constraints - (onward + onward.T))
+
+
+def _first_temperature(distances: Array, feedback: Array) -> float:
+    """The inverse of the logistic gain at which the evenly spread state turns unstable."""
+    count = len(distances)
+    centring = np.eye(count) - 1 / count
+    spread = -np.linalg.eigvalsh(centring @ distances @ centring)[0]
+    return float((2 * spread * max(np.cos(2 * np.pi / count), 0.5) + feedback.mean()) / count)

@@ -1,0 +1,43 @@
+"""Cities and the distances between them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hopfield_analog.errors import InputError
+from hopfield_analog.model.arrays import Array
+
+FEWEST_CITIES, MOST_CITIES = 3, 150
+
+
+@dataclass(frozen=True, eq=False)
+class Cities:
+    distances: Array  # (n, n) from the row's city to the column's; 0 on the diagonal
+    positions: Array | None = None  # (n, 2) for drawing
+    axis_names: tuple[str, str] = ("x", "y")
+
+    def __len__(self) -> int:
+        return len(self.distances)
+
+
+def check_city_count(count: int, where: str = "") -> None:
+    if count < FEWEST_CITIES:
+        raise InputError(f"{where}a tour needs at least {FEWEST_CITIES} cities, and there are {count}")
+    if count > MOST_CITIES:
+        raise InputError(
+            f"{where}{count:,} cities is past the limit of {MOST_CITIES}, as n cities need n² neurons "
+            "and 4n³ synapses; use fewer"
+        )
+
+
+def straight_distances(positions: Array) -> Array:
+    return np.linalg.norm(positions[:, None] - positions, axis=2)
+
+
+def central_angles(latitudes: Array, longitudes: Array) -> Array:
+    """(n, n) between points on a sphere, all in radians."""
+    north, east = latitudes[:, None] - latitudes, longitudes[:, None] - longitudes
+    haversine = (
+        np.sin(north / 2) ** 2 + np.outer(np.cos(latitudes), np.cos(latitudes)) * np.sin(east / 2) ** 2
+    )
+    return 2 * np.arcsin(np.sqrt(np.clip(haversine, 0, 1)))

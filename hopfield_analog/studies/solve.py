@@ -1,0 +1,195 @@
+"""Letting a circuit solve its problem: many starts, and the best answer that any of them ends on."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from hopfield_analog.designs.annealing import Annealed
+from hopfield_analog.designs.problem import Answers, Problem
+from hopfield_analog.engines import simulate, system_of
+from hopfield_analog.errors import EngineError, InputError, quoted, suggest
+from hopfield_analog.model.arrays import Array, Mask
+from hopfield_analog.model.network import Network
+from hopfield_analog.results import Result, Summary
+from hopfield_analog.spec.loading import SpecLike, load
+from hopfield_analog.spec.spec import Spec
+from hopfield_analog.studies.parallel import Executor, Progress, map_tasks
+from hopfield_analog.units import Quantity
+
+_ENGINES = ("ode", "spice")
+# Only the signs at the end matter, and they are decided by differences far larger than this.
+_LOOSE_RTOL = 1e-3
+_RTOL = 1e-6
+_RTOL_RANGE = (1e-12, 1e-1)
+# The default number of starts costs about this many steps x synapses: some seconds of one core.
+_WORK = 1e10
+_SYNAPSES_PER_NEURON_OVERHEAD = 30
+_FEWEST_STARTS, _MOST_STARTS = 16, 16384
+_USUAL_VALUES = 2**18  # starts x neurons
+_STARTS_ONE_BY_ONE = 8
+_MOST_VALUES = 50_000_000  # starts x neurons
+
+
+@dataclass(frozen=True, eq=False)
+class Solution(Result):
+    """The best of B runs. If none ended on a valid answer, `solution` and `objective` are None."""
+
+    engine: str
+    spec: Spec = field(repr=False)
+    answers: Answers = field(repr=False)
+    """Every run's solution (B, M) and objective (B,)."""
+    settling_times: Array = field(repr=False)  # (B,) s; NaN if the run did not settle
+    outputs: Array = field(repr=False)  # (N,) V, at the end of the best run
+    best_run: int
+    """Its index, from 0."""
+
+    @property
+    def design(self) -> Problem:
+        assert isinstance(self.spec.design, Problem)
+        return self.spec.design
+
+    @property
+    def starts(self) -> int:
+        return len(self.settling_times)
+
+    @property
+    def feasible(self) -> bool:
+        return bool(self.answers.feasible[self.best_run])
+
+    @property
+    def objective(self) -> float | None:
+        """Worked out from the problem as it was given, not from the circuit's energy."""
+        return float(self.answers.objectives[self.best_run]) if self.feasible else None
+
+    @property
+    def solution(self) -> list[int] | None:
+        return self.answers.solutions[self.best_run].tolist() if self.feasible else None
+
+    @property
+    def code(self) -> int | None:
+        """An A/D converter's; None for other problems."""
+        return self.design.answer(self.spec.network, self.outputs).get("code")
+
+    @property
+    def reached_best(self) -> Mask:
+        """(B,) which runs ended on an objective as good as the best."""
+        return self.design.reaches(self.answers.objectives, self.answers.objectives[self.best_run])
+
+    @property
+    def settling_time(self) -> float | None:
+        """The circuit's own, in seconds: the median over the best runs. None if most did not settle."""
+        times = self.settling_times[self.reached_best if self.feasible else slice(None)]
+        median = float(np.median(np.nan_to_num(times, nan=np.inf, posinf=np.inf)))
+        return median if median < np.inf else None
+
+    def summary(self) -> Summary:
+        settling_time, valid = self.settling_time, self.answers.objectives[self.answers.feasible]
+        return {
+            "engine": self.engine,
+            **self.design.answer(self.spec.network, self.outputs),
+            "objective": self.objective,
+            "solution": self.solution,
+            "feasible": self.feasible,
+            "starts": self.starts,
+            "feasible_starts": len(valid),
+            "best_starts": int(self.reached_best.sum()),
+            "median_objective": float(np.median(valid)) if len(valid) else None,
+            "settling_time": None if settling_time is None else Quantity(settling_time, "s"),
+            "stop": Quantity(self.spec.stop, "s"),
+            "notes": self._notes(),
+        }
+
+    def _notes(self) -> list[str]:
+        if not self.feasible:
+            return ["no start ended on a valid tour; try more starts, a later stop, or the default gain"]
+        if self.starts > 1 and self.reached_best.sum() == 1:
+            return ["only one start reached the best, so more starts may find a better answer"]
+        return []
+
+
+def solve(
+    spec: SpecLike,
+    starts: int | None = None,
+    engine: str = "ode",
+    *,
+    rtol: float | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Solution:
+    """Run the circuit as built from `starts` of the spec's starts, and read the answers off its outputs.
+
+    By default there are as many starts as take a few seconds. Giving `rtol` also selects float64.
+    """
+    spec = load(spec)
+    design = spec.design
+    if not isinstance(design, Problem):
+        problem = (
+            "this type states no problem to solve; use adc, qubo, ising, maxcut or tsp, or `simulate` it"
+        )
+        raise spec.document.error("network.type", problem)
+    if engine not in _ENGINES:
+        raise InputError(f"solve has no engine {quoted(engine)}; {suggest(engine, _ENGINES)}")
+    if rtol is not None and not _RTOL_RANGE[0] <= rtol <= _RTOL_RANGE[1]:
+        raise InputError(f"rtol {rtol:g} is out of range; give {_RTOL_RANGE[0]:g} to {_RTOL_RANGE[1]:g}")
+    count = default_starts(spec, engine) if starts is None else _checked(starts, spec.network.size)
+    run = _run_ode if engine == "ode" else _run_spice
+    outputs, settling_times = run(spec, count, rtol, executor, progress)
+    answers = design.read(spec.network, outputs)
+    costs = -answers.objectives if design.maximises else answers.objectives
+    best = int(np.argmin(np.where(answers.feasible, costs, np.inf)))
+    return Solution(engine, spec, answers, settling_times, outputs[best].copy(), best)
+
+
+def default_starts(spec: Spec, engine: str = "ode") -> int:
+    """From a count of the work, never from a clock, so that the result can be repeated."""
+    if np.array_equal(*spec.draw_starts(2)):
+        return 1
+    if engine == "spice" or not isinstance(system_of(spec), Network):
+        return _STARTS_ONE_BY_ONE
+    design, network = spec.design, spec.network
+    assert isinstance(design, Problem)
+    step = network.weights.stored_entries + _SYNAPSES_PER_NEURON_OVERHEAD * network.size
+    affordable = _WORK / (step * design.steps_per_tau * spec.stop / design.tau)
+    affordable = min(affordable, _USUAL_VALUES / network.size)
+    return int(np.clip(affordable // _FEWEST_STARTS * _FEWEST_STARTS, _FEWEST_STARTS, _MOST_STARTS))
+
+
+def _checked(starts: int, size: int) -> int:
+    most = _MOST_VALUES // size
+    if not isinstance(starts, Integral) or not 1 <= starts <= most:
+        raise InputError(f"starts is {quoted(starts)}; for {size:,} neurons give a count from 1 to {most:,}")
+    return int(starts)
+
+
+def _run_ode(
+    spec: Spec, count: int, rtol: float | None, executor: Executor | None, progress: Progress | None
+) -> tuple[Array, Array]:
+    from hopfield_analog.studies.ensemble import simulate_many
+
+    options: dict[str, Any] = {"rtol": rtol or _RTOL}
+    if rtol is None and isinstance(spec.design, Annealed):
+        options = {"rtol": _LOOSE_RTOL, "dtype": np.float32}
+    runs = simulate_many(spec, count, executor=executor, progress=progress, **options)
+    if not runs.ok.all():
+        raise EngineError(
+            f"the ODE solver failed on {np.sum(~runs.ok)} of {count} starts; lower the gain, or give an rtol"
+        )
+    return runs.outputs, runs.settling_time
+
+
+def _run_spice(
+    spec: Spec, count: int, rtol: float | None, executor: Executor | None, progress: Progress | None
+) -> tuple[Array, Array]:
+    one = partial(_spice_run, spec, rtol or _RTOL)
+    outputs, times = zip(
+        *map_tasks(one, spec.draw_starts(count), executor, progress, threaded=True), strict=True
+    )
+    return np.array(outputs), np.array(times, dtype=float)
+
+
+def _spice_run(spec: Spec, rtol: float, start: Array) -> tuple[Array, float | None]:
+    trace = simulate(replace(spec, start=start), "spice", rtol=rtol)
+    return trace.outputs[-1].copy(), trace.settling_time

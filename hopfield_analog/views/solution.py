@@ -1,0 +1,143 @@
+"""A solved problem: the tour, the cut or the outputs, beside the distribution of all starts' results."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from hopfield_analog.designs.maxcut import MaxCutDesign
+from hopfield_analog.designs.tsp import TspDesign
+from hopfield_analog.files.graphs import Graph
+from hopfield_analog.model.arrays import Array, Mask
+from hopfield_analog.studies.solve import Solution
+from hopfield_analog.views.figures import AxesLike, panels
+
+_MOST_LABELS = 60
+_MOST_NODES_DRAWN = 40
+_BINS = 40
+_BEST, _OTHER = "tab:red", "tab:blue"
+
+
+def plot_solution(found: Solution, axes: AxesLike = None, title: str = "") -> Figure:
+    """Two panels: the best answer, and every start's objective."""
+    figure, (left, right) = panels(axes, 1, 2, (11, 5), title)
+    design = found.design
+    if isinstance(design, TspDesign):
+        (_draw_tour if found.feasible else _draw_visits)(left, found, design)
+    elif isinstance(design, MaxCutDesign):
+        high = np.array(found.solution) > 0
+        (_draw_cut if len(high) <= _MOST_NODES_DRAWN else _draw_cut_matrix)(left, design.graph, high)
+        left.set_title(f"Cut of weight {found.objective:.10g}")
+    else:
+        _draw_outputs(left, found)
+    _draw_distribution(right, found)
+    return figure
+
+
+def _draw_tour(axes: Axes, found: Solution, design: TspDesign) -> None:
+    cities = design.atlas
+    if cities.positions is None:
+        positions = _places_from_distances(cities.distances)
+        axes.set(xticks=[], yticks=[], xlabel="places estimated from the distances")
+    else:
+        positions = cities.positions
+        axes.set(xlabel=cities.axis_names[0], ylabel=cities.axis_names[1])
+    tour = np.array(found.solution) - 1
+    axes.plot(*positions[np.append(tour, tour[0])].T, "o-", color=_BEST, markersize=4)
+    if len(tour) <= _MOST_LABELS:
+        for number, (x, y) in enumerate(positions, start=1):
+            axes.annotate(str(number), (x, y), xytext=(4, 3), textcoords="offset points", fontsize=8)
+    axes.set_aspect("equal", adjustable="datalim")
+    axes.set_title(f"Tour of length {found.objective:.7g}")
+
+
+def _places_from_distances(distances: Array) -> Array:
+    """(n, 2) by classical multidimensional scaling."""
+    centring = np.eye(len(distances)) - 1 / len(distances)
+    values, vectors = np.linalg.eigh(-centring @ (distances + distances.T) ** 2 @ centring)
+    return (vectors * np.sqrt(np.maximum(values, 0)))[:, :-3:-1]
+
+
+def _draw_visits(axes: Axes, found: Solution, design: TspDesign) -> None:
+    count, amplifier = len(design.atlas), found.spec.network.amplifier
+    image = axes.imshow(
+        found.outputs.reshape(count, count),
+        cmap="Greys",
+        vmin=amplifier.low,
+        vmax=amplifier.high,
+        extent=(0.5, count + 0.5, count + 0.5, 0.5),
+    )
+    axes.figure.colorbar(image, ax=axes, label="output (V)")
+    axes.set(xlabel="stop", ylabel="city", title="No valid tour: where the first start ended")
+    axes.locator_params(integer=True)
+
+
+def _draw_cut(axes: Axes, graph: Graph, high: Mask) -> None:
+    """Each side on its own arc of a circle."""
+    angles = np.empty(graph.size)
+    for side, centre in ((high, 0.0), (~high, np.pi)):
+        angles[side] = centre + np.linspace(-1.3, 1.3, side.sum() + 2)[1:-1]
+    places = np.column_stack([np.cos(angles), np.sin(angles)])
+    cut = high[graph.ends[:, 0]] != high[graph.ends[:, 1]]
+    for edges, color, label in ((cut, _BEST, "cut"), (~cut, _OTHER, "not cut")):
+        lines = list(places[graph.ends[edges]])
+        axes.add_collection(
+            LineCollection(lines, colors=color, linewidths=1, label=f"{label} ({len(lines)})")
+        )
+    disc = {"boxstyle": "circle", "facecolor": "white"}
+    for number, (x, y) in enumerate(places, start=1):
+        axes.text(x, y, str(number), ha="center", va="center", fontsize=8, bbox=disc)
+    axes.set(xlim=(-1.15, 1.15), ylim=(-1.2, 1.1), aspect="equal")
+    axes.set_axis_off()
+    axes.legend(loc="lower center", ncols=2, frameon=False)
+
+
+def _draw_cut_matrix(axes: Axes, graph: Graph, high: Mask) -> None:
+    """A dot for each edge, with the nodes sorted by side: the cut is the two blocks off the diagonal."""
+    rank = np.argsort(np.argsort(high, kind="stable")) + 1
+    ends = np.vstack([graph.ends, graph.ends[:, ::-1]])
+    cut = high[ends[:, 0]] != high[ends[:, 1]]
+    size = max(200 / graph.size, 0.6)
+    for edges, color, label in ((cut, _BEST, "cut"), (~cut, _OTHER, "not cut")):
+        style = {"color": color, "markersize": size, "markeredgewidth": 0, "rasterized": True}
+        axes.plot(*rank[ends[edges]].T, "s", label=f"{label} ({edges.sum() // 2:,} edges)", **style)  # type: ignore[arg-type]
+    axes.set(xlim=(0, graph.size + 1), ylim=(graph.size + 1, 0), aspect="equal")
+    axes.set(xlabel="nodes, sorted by side", ylabel="nodes, sorted by side")
+    axes.legend(loc="upper left", markerscale=6 / size, framealpha=0.95)
+
+
+def _draw_outputs(axes: Axes, found: Solution) -> None:
+    outputs, middle = found.outputs, found.spec.network.amplifier.middle
+    edges = np.arange(len(outputs) + 1) + 0.5
+    axes.stairs(outputs, edges, baseline=middle, fill=True, color=_BEST)
+    axes.axhline(middle, color="black", linewidth=0.8)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    best = f"Code {found.code}" if found.code is not None else f"Best objective {found.objective:.7g}"
+    axes.set(xlabel="neuron", ylabel="final output (V)", title=best)
+
+
+def _draw_distribution(axes: Axes, found: Solution) -> None:
+    answers, best = found.answers, found.reached_best
+    axes.set(xlabel=found.design.objective_name, ylabel="starts")
+    if not found.feasible:
+        axes.set(title=f"None of {found.starts:,} starts is valid", xticks=[], yticks=[])
+        return
+    others = answers.objectives[answers.feasible & ~best]
+    groups = [answers.objectives[best], others]
+    axes.hist(groups, _bin_edges(np.concatenate(groups)).tolist(), stacked=True, color=[_BEST, _OTHER])
+    axes.axvline(groups[0][0], color=_BEST, linestyle=":")
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    invalid = f"; {np.sum(~answers.feasible):,} not valid" if not answers.feasible.all() else ""
+    axes.set_title(f"{best.sum():,} of {found.starts:,} starts reached the best{invalid}")
+
+
+def _bin_edges(values: Array) -> Array:
+    """Whole-number results get bins of a whole width, which would otherwise beat against them."""
+    low, spread = values.min(), np.ptp(values)
+    if spread <= 1e-9 * abs(low):
+        return low + (np.arange(-10, 11) + 0.5) * (abs(low) or 1.0) / 100
+    if np.all(values == np.round(values)):
+        width = np.ceil(spread / _BINS)
+        return low - 0.5 + width * np.arange(spread // width + 2)
+    return np.linspace(low, values.max(), _BINS + 1)
