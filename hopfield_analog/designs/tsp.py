@@ -70,7 +70,7 @@ class TspDesign(Annealed):
         # Without it, a remote city is cheaper to skip than to visit.
         legs = distances - (local[:, None] + local) / 2
         weights = _weights(legs, feedback)
-        bias = np.repeat(2 * PENALTY - 2 * local - feedback / 2, count)
+        bias = np.repeat(2 * PENALTY - feedback / 2, count)
         first = 1 / _first_temperature(both_ways, feedback)
         last = max(LAST_LOOP_GAIN / np.median(feedback), 2 * first)
         # From outputs of 0 and 1 and a logistic gain, to outputs of -1 and 1 and a slope.
