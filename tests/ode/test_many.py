@@ -298,10 +298,10 @@ def test_a_run_is_not_stopped_while_its_gain_ramps():
     ids=["a slow node", "a slow mode of fast nodes"],
 )
 def test_a_slow_creep_is_not_taken_for_rest(network):
-    runs = run_many(network, [[1, 1 - 1e-9]], 1000.0, until_settled=True, rescue=False, max_steps=10**6)
+    runs = run_many(network, [[1, 1 - 1e-9]], 1000.0, until_settled=True)
     exact = single.run(network, np.array([1, 1 - 1e-9]), np.array([0, 1000.0])).voltages[-1]
     assert abs(exact[1] - 1) > 6e-4
-    assert runs.status[0] == Status.STIFF or np.allclose(runs.voltages[0], exact, atol=1e-5, rtol=0)
+    assert_allclose(runs.voltages[0], exact, atol=1e-5)
 
 
 def test_a_stiff_run_is_finished_by_scipy_or_reported():
