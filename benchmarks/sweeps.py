@@ -67,6 +67,8 @@ def bifurcation() -> None:
     loop(VALUES, method)
     peer = time.perf_counter() - begin
     same, default = (best_time(lambda rtol=rtol: diagram(VALUES, rtol=rtol)) for rtol in (RTOL, None))
+    # Any key but a single weight takes this route; a second key sends the same runs along it.
+    general = best_time(lambda: ha.sweep(SPEC, {KEY: VALUES, "network.b": [0]}, bifurcation=True, rtol=RTOL))
     exact = [exact_peaks(value) for value in PERIODIC]
     errors = [
         worst_error(found, exact)
@@ -78,6 +80,13 @@ def bifurcation() -> None:
             [f"`solve_ivp` loop, {method} (its fastest), rtol {RTOL:g}", peer, errors[0], "", ""],
             [f"`sweep`, rtol {RTOL:g}", same, errors[1], f"{peer / same:.0f}x", "100x"],
             ["`sweep`, default rtol", default, errors[2], f"{peer / default:.0f}x", ""],
+            [
+                f"`sweep` with the spec validated for each run, rtol {RTOL:g}",
+                general,
+                "",
+                f"{peer / general:.0f}x",
+                "100x",
+            ],
         ],
     )
 

@@ -11,26 +11,38 @@ from shutil import which
 import psutil
 import pytest
 
+import hopfield_analog as ha
+from hopfield_analog.cli.app import app
+
 PAIR = Path("circuits/two_neurons.yaml").resolve()
 DRIVEN = Path("circuits/driven.yaml").resolve()
 
 
-def test_a_sweep_gives_json_a_table_and_a_plot_and_leaves_nothing_else(command, tmp_path):
-    done = command(
-        "sweep", PAIR, "--vary", "amplifier.gain=1.4..14:25", "-o", "t.csv", "--plot", "p.png", "--json"
-    )
-    assert done.returncode == 0
+@pytest.fixture
+def run_here(tmp_path, monkeypatch, capsys):
+    """The command in this process, which has the libraries loaded already. Gives what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        app(["sweep", *map(str, arguments)], standalone_mode=False)
+        return capsys.readouterr()
+
+    return run
+
+
+def test_a_sweep_gives_json_a_table_and_a_plot_and_leaves_nothing_else(run_here, tmp_path):
+    done = run_here(PAIR, "--vary", "amplifier.gain=1.4..14:25", "-o", "t.csv", "--plot", "p.png", "--json")
     rows = list(csv.DictReader((tmp_path / "t.csv").read_text().splitlines()))
     assert list(rows[0]) == ["amplifier.gain", "settling_time", "energy", "n1", "n2", "a1", "a2"]
     assert float(rows[-1]["a1"]) == pytest.approx(0.970183221, abs=1e-7)
-    assert [run["outputs"][0] for run in json.loads(done.stdout)["table"]] == [float(r["a1"]) for r in rows]
+    assert [run["outputs"][0] for run in json.loads(done.out)["table"]] == [float(r["a1"]) for r in rows]
     assert {file.name for file in tmp_path.iterdir()} == {"t.csv", "p.png"}
 
 
-def test_a_bifurcation_table_has_a_row_for_each_peak(command, tmp_path):
+def test_a_bifurcation_table_has_a_row_for_each_peak(run_here, tmp_path):
     vary = "network.W[1][1]=network.W[2][2]=[0.5, 0.6]"
-    done = command("sweep", DRIVEN, "--vary", vary, "--bifurcation", "--neuron", 2, "-o", "t.csv")
-    assert "distinct peaks" in done.stdout
+    done = run_here(DRIVEN, "--vary", vary, "--bifurcation", "--neuron", 2, "-o", "t.csv")
+    assert "distinct peaks" in done.out
     header, *rows = csv.reader((tmp_path / "t.csv").read_text().splitlines())
     assert header == ["network.W[1][1]=network.W[2][2]", "peak_n2"]
     assert len(rows) in (6, 7, 8)  # 3.75 cycles of the drive in each run's second half
@@ -41,14 +53,13 @@ def test_a_bifurcation_table_has_a_row_for_each_peak(command, tmp_path):
     [
         (["--vary", "amplifier.gain"], "not KEY=VALUES"),
         (["--vary", "seed=1..2", "--vary", "seed=3..4"], "varied twice"),
-        (["--vary", "seed=1..2", "-o", "t.xlsx"], "must end in .csv"),
+        (["--vary", "seed=1..2", "-o", "t.xlsx"], "must end in"),
         (["--vary", "seed=1..2", "-o", "t.csv", "--checkpoint", "t.csv"], "a file of its own"),
     ],
 )
-def test_bad_input_exits_2_with_its_cause(command, arguments, message):
-    done = command("sweep", PAIR, *arguments)
-    assert done.returncode == 2
-    assert message in done.stderr
+def test_bad_input_gets_its_cause(run_here, arguments, message):
+    with pytest.raises(ha.InputError, match=message):
+        run_here(PAIR, *arguments)
 
 
 def test_a_missing_ngspice_exits_3(command):
@@ -58,13 +69,13 @@ def test_a_missing_ngspice_exits_3(command):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_a_stopped_sweep_leaves_no_ngspice_and_resumes(command, tmp_path, stop):
-    stops = "simulation.stop=[1ms, 2ms, 0.4s]"
+def test_a_stopped_sweep_leaves_no_ngspice_and_resumes(run_here, tmp_path, stop):
+    stops = "simulation.stop=[1ms, 2ms, 10ms]"
     arguments = ["sweep", str(DRIVEN), "--vary", stops, "--engine", "spice", "-o", "t.csv"]
     line, kept = [sys.executable, "-m", "hopfield_analog", *arguments], tmp_path / "t.csv.partial"
     # An ngspice that never ends the longest run, so that the signal finds it at work.
     (tmp_path / "ngspice").write_text(
-        f'#!/bin/sh\ngrep -q "^.tran.* 0.4 " circuit.cir && exec sleep 100\nexec {which("ngspice")} "$@"\n'
+        f'#!/bin/sh\ngrep -q "^.tran.* 0.01 " circuit.cir && exec sleep 100\nexec {which("ngspice")} "$@"\n'
     )
     (tmp_path / "ngspice").chmod(0o755)
     environment = {**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}"}
@@ -76,6 +87,6 @@ def test_a_stopped_sweep_leaves_no_ngspice_and_resumes(command, tmp_path, stop):
         assert "give the same command to resume" in process.stderr.read()
     assert process.returncode == 128 + stop
     assert not any(child.is_running() for child in children)
-    assert "resumed: 2 of 3 runs" in command(*arguments).stderr
+    assert "resumed: 2 of 3 runs" in run_here(*arguments[1:]).err
     assert len((tmp_path / "t.csv").read_text().splitlines()) == 4
     assert not kept.exists()

@@ -5,6 +5,7 @@ import os
 import socket
 from pathlib import Path
 
+import dask
 import numpy as np
 import psutil
 import pytest
@@ -12,6 +13,7 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_array_equal
 
 import hopfield_analog as ha
+from hopfield_analog.cli.app import app
 from hopfield_analog.studies.cluster import connect
 
 DRIVEN = Path("circuits/driven.yaml").resolve()
@@ -30,7 +32,9 @@ def local_cluster(workers):
 
 @pytest.fixture(scope="module")
 def client():
-    with local_cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
+    # Dask tries to reach a dead worker for as long as this, and by default that is half a minute.
+    brief = dask.config.set({"distributed.comm.timeouts.connect": "5s"})
+    with brief, local_cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
         yield client
 
 
@@ -41,15 +45,14 @@ def test_many_runs_on_a_cluster_are_those_of_one_machine(client):
 
 
 @pytest.mark.parametrize("engine", ["ode", "spice"])
-def test_the_command_runs_on_a_scheduler(client, command, engine):
+def test_the_command_runs_on_a_scheduler(client, capsys, engine):
     def tasks_run():
         return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
     before, address = tasks_run(), client.scheduler.address
-    done = command(
-        "sweep", DRIVEN, "--vary", "seed=1..2", "--engine", engine, "--scheduler", address, "--json"
-    )
-    assert json.loads(done.stdout) == ha.sweep(DRIVEN, {"seed": [1, 2]}, engine).to_dict()
+    line = ["sweep", str(DRIVEN), "--vary", "seed=1..2", "--engine", engine, "--scheduler", address, "--json"]
+    app(line, standalone_mode=False)
+    assert json.loads(capsys.readouterr().out) == ha.sweep(DRIVEN, {"seed": [1, 2]}, engine).to_dict()
     assert tasks_run() > before
 
 

@@ -56,6 +56,22 @@ def test_an_executor_changes_no_bit():
     assert heard[-1] == (100, 100)
 
 
+@pytest.mark.parametrize("hardware", [{"mismatch": "10%"}, {"opamp": "LM358"}])
+def test_the_circuit_is_run_as_built(hardware):
+    ideal = ha.load("circuits/flip_flop.yaml", {"simulation.stop": "100us", "simulation.points": 5})
+    built = ha.load(ideal, {"hardware": hardware})
+    runs, trace = ha.simulate_many(built, [built.start] * 2, times=built.times), ha.simulate(built, "spice")
+    assert_allclose(runs.sampled_voltages[1], trace.voltages, atol=1e-3)
+    assert_allclose(runs.sampled_outputs[1], trace.outputs, atol=5e-3)
+    assert_allclose(runs.voltages[0], trace.voltages[-1], atol=1e-3)
+    assert np.abs(runs.sampled_outputs[1] - ha.simulate(ideal).outputs).max() > 0.05
+
+
+def test_parts_cannot_vary_by_run_with_real_opamps():
+    with pytest.raises(ha.InputError, match="gain cannot vary"):
+        ha.simulate_many(ha.load("circuits/flip_flop.yaml", {"hardware.opamp": "LM358"}), 2, gain=[1, 2])
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -61,6 +61,13 @@ def test_the_textbook_attractors_follow_the_gain(engine):
         ("two_neurons", {}, "amplifier.gain[2]", [1, 5]),
         ("two_neurons", {"initial.random": 1}, "seed", [0, 1, 2**62 + 1]),
         ("two_neurons", {}, "network.tau", [1, 1e-7]),  # stiff, so SciPy takes it
+        ("flip_flop", {"network.R": "4k"}, "network.T[1][2]", ["-100uS", "5uS"]),
+        ("driven", {"hardware.series": "E12"}, "network.W[1][2]", [-1.9, -0.7]),
+        ("driven", {"hardware.mismatch": "5%"}, "hardware.chip", [1, 2]),
+        ("driven", {}, "hardware.mismatch", [0, "5%"]),
+        ("driven", {}, "hardware.wire", [0, "100Ω"]),
+        ("driven", {}, "hardware.levels", [4, 16]),
+        ("flip_flop", {}, "hardware.opamp", ["ideal", "LM358"]),
         ("memory", {}, "network.keep_diagonal", [True, False]),
         ("adc", {}, "network.bits", [2, 5]),
     ],
@@ -75,6 +82,7 @@ def test_each_run_is_what_simulate_gives_for_that_value(spec, changes, key, valu
         assert_allclose(result.readout[row], trace.readout[-1], atol=2e-6)
         assert result.energy[row] == pytest.approx(trace.energy[-1], rel=1e-4, abs=1e-9)
         assert np.isnan(result.voltages[row, size:]).all()
+        assert result.notes[row] == "; ".join(trace.notes)
         if trace.settling_time is not None:
             assert result.settling_time[row] == pytest.approx(trace.settling_time, abs=0.01 * trace.time[-1])
 
@@ -188,12 +196,13 @@ def test_threads_change_no_bit_even_of_chaos():
         ("network.I", "−1µA .. 1 uA : 3", [-1e-6, 0, 1e-6]),
         ("network.R", "1meg..1k:4:LOG", [1e6, 1e5, 1e4, 1e3]),
         ("network.R", "[4k7, 10 kΩ]", [4700, 1e4]),
+        ("hardware.wire", "0..1kΩ:3", [0, 500, 1000]),
         ("seed", "3..6", [3, 4, 5, 6]),
         ("simulation.stop", "1ms..51ms", [k / 1000 for k in range(1, 52)]),
     ],
 )
 def test_values_are_read_as_engineers_write_them(key, text, expected):
-    assert ha.sweep(LONE, {key: text}).values[key].tolist() == expected
+    assert ha.sweep(ha.load(LONE, {"network.T": [["10uS"]]}), {key: text}).values[key].tolist() == expected
 
 
 @pytest.mark.parametrize(
@@ -208,7 +217,7 @@ def test_values_are_read_as_engineers_write_them(key, text, expected):
         ({"network.C": 5}, {}, "not a range or a list"),
         ({"network.C": "1nF..5nH"}, {}, "an inductance"),
         ({"network.C": "[1nF, 5nH]"}, {}, "an inductance"),
-        ({"network.C": "1nF..0:999999"}, {}, "sweep: network.C: 0 F is too low"),
+        ({"network.C": "1nF..0:9999"}, {}, "sweep: network.C: 0 F is too low"),
         ({"network.C": [1, float("nan")]}, {}, "not a finite number"),
         ({"network.C": "1nF..2nF:1"}, {}, "at least 2 values"),
         ({"network.I": "-1..1:5:log"}, {}, "cross zero"),

@@ -12,6 +12,7 @@ import numpy as np
 from hopfield_analog.errors import InputError, quoted
 from hopfield_analog.files.fields import Count, Kind, Number
 from hopfield_analog.files.section import Section
+from hopfield_analog.hardware.options import written_out
 from hopfield_analog.spec.document import KeyPath, parse_yaml, split_key
 from hopfield_analog.spec.loading import load
 from hopfield_analog.spec.spec import Spec
@@ -140,11 +141,13 @@ def _check_distinct(keys: list[str]) -> None:
 def _axis(first: Spec, name: str, given: _Given) -> Axis:
     keys = _keys(name)
     path = split_key(keys[0])
+    if len(path) == 2 and path[0] == "hardware" and isinstance(long := written_out(path[1], 0), Mapping):
+        path = (*path, next(iter(long)))  # `wire: 2` stands for `wire: {row: 2, column: 2}`
     kind, value = field_at(first, path)
-    unit = kind.unit if isinstance(kind, Number) else ""
+    is_whole = isinstance(kind, Count) or type(value) is int
+    unit = kind.unit if isinstance(kind, Number) and not is_whole else ""
     if path[0] == "inputs" and "into" in path:
         unit = first.design.current_unit
-    is_whole = isinstance(kind, Count) or type(value) is int
     try:
         if isinstance(value, str):
             raise InputError("its values are words; list them in [ ]")

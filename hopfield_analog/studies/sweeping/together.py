@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hopfield_analog.engines import system_of
+from hopfield_analog.engines import circuit_of, system_of
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.energy import energy
 from hopfield_analog.model.inputs import Input, PiecewiseLinear, Sine
@@ -32,6 +32,7 @@ _SAMPLED_VALUES_IN_A_CALL = 2**23
 class _Run:
     place: int
     spec: Spec
+    note: str
     built: Network
     scaled: Network
     """With time in units of the run's length, so that runs of different lengths can share a call."""
@@ -41,8 +42,13 @@ def run_together(method: Method, threads: int | None, specs: Sequence[Spec]) -> 
     """SciPy takes whatever the kernel cannot: real op-amps, and runs that turn out stiff."""
     groups: dict[Hashable, list[_Run]] = defaultdict(list)
     for place, spec in enumerate(specs):
-        if isinstance(system := system_of(spec), Network):
-            run = _Run(place, spec, system, _scaled(system, spec.stop))
+        if spec.hardware.has_real_opamps:
+            continue
+        circuit = None if spec.hardware.is_ideal else circuit_of(spec)
+        if isinstance(system := system_of(spec, circuit), Network):
+            run = _Run(
+                place, spec, "; ".join(circuit.notes if circuit else ()), system, _scaled(system, spec.stop)
+            )
             groups[_shared(run.scaled)].append(run)
     outcomes = {}
     for group in groups.values():
@@ -139,5 +145,5 @@ def _outcome(run: _Run, runs: Runs, row: int, peaks: Array | None) -> Outcome:
     voltages, outputs, stop = runs.voltages[row], runs.outputs[row], run.spec.stop
     final_energy = float(energy(run.built, stop, voltages, outputs)) if peaks is None else np.nan
     return Outcome.of(
-        run.spec, run.built, voltages, outputs, peaks, final_energy, runs.settling_time[row] * stop
+        run.spec, run.built, voltages, outputs, peaks, final_energy, runs.settling_time[row] * stop, run.note
     )
