@@ -18,6 +18,7 @@ from hopfield_analog.ode.kernel import layout
 from hopfield_analog.ode.kernel.curves import CURVES
 from hopfield_analog.ode.kernel.layout import Parameters, Results, Settings, Waves
 from hopfield_analog.ode.kernel.loop import advance
+from hopfield_analog.ode.kernel.methods import Method
 from hopfield_analog.ode.kernel.products import arrange
 from hopfield_analog.ode.kernel.simd import LANES
 
@@ -37,6 +38,7 @@ class Options:
     max_steps: int
     threads: int
     dtype: Any
+    method: Method
 
 
 def launch(batch: Batch, options: Options, progress: Callable[[int], object] | None = None) -> Results:
@@ -131,9 +133,15 @@ def _settings(batch: Batch, options: Options) -> Settings:
         stop=options.stop,
         rtol=options.rtol,
         first_move=options.rtol**-0.8,
-        longest_step=float(network.shortest_period / _STEPS_PER_PERIOD),
+        longest_step=float(
+            min(
+                network.shortest_period / _STEPS_PER_PERIOD,
+                options.method.longest_step * network.time_constants.max(),
+            )
+        ),
         rest_from=_last_change(network, options.stop) if options.until_rest else np.inf,
         max_steps=options.max_steps,
+        method=options.method,
     )
 
 

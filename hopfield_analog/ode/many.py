@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from hopfield_analog import limits
-from hopfield_analog.errors import EngineError, InputError
+from hopfield_analog.errors import EngineError, InputError, quoted, suggest
 from hopfield_analog.model.amplifier import Amplifier
 from hopfield_analog.model.arrays import Array, Mask
 from hopfield_analog.model.network import Network
 from hopfield_analog.model.trace import Trace
 from hopfield_analog.ode.batch import Batch, finite_array
 from hopfield_analog.ode.kernel.layout import Results, Status
+from hopfield_analog.ode.kernel.methods import METHODS
 from hopfield_analog.ode.launch import Options, launch
 from hopfield_analog.ode.rest import will_stay
 
@@ -73,6 +74,7 @@ def run_many(
     max_steps: int | None = None,
     threads: int | None = None,
     dtype: DTypeLike = np.float64,
+    method: str = "tsitouras",
     progress: Callable[[int], object] | None = None,
 ) -> Runs:
     """Integrate from each row of `starts` (B, N), from time 0 to `stop`.
@@ -86,12 +88,15 @@ def run_many(
     `atol` is one value, (N,) or (B, N); by default `rtol` times each run's `Network.state_scale`.
     `times` (P,) asks for samples. `until_settled` stops a run at rest on a stable equilibrium.
     `rescue` lets SciPy redo, far more slowly, a run that is stiff or that the kernel fails on.
+    `method` "chebyshev" takes longer steps on a stiff symmetric network at a loose `rtol`.
     `progress` is called in this thread with the number of runs that have ended since its last call.
     """
     by_neuron = {"capacitance": capacitance, "conductance": conductance, "bias": bias, "gain": gain}
     batch = Batch.of(network, starts, **by_neuron, offset=offset, weights=weights, into=into, atol=atol)
     if not 0 < stop < np.inf:
         raise InputError(f"stop is {stop}; give a time above 0, in seconds")
+    if method not in METHODS:
+        raise InputError(f"there is no method {quoted(method)}; {suggest(str(method), METHODS)}")
     options = Options(
         stop=float(stop),
         rtol=_checked_rtol(rtol, np.dtype(dtype)),
@@ -100,6 +105,7 @@ def run_many(
         max_steps=_checked_count("max_steps", max_steps, 2**62),
         threads=_checked_count("threads", threads, _cores()),
         dtype=np.dtype(dtype),
+        method=METHODS[method],
     )
     results = launch(batch, options, progress)
     given_up = np.count_nonzero(results.status > Status.RESCUED)

@@ -60,6 +60,7 @@ def simulate_many(
     max_steps: int | None = None,
     threads: int | None = None,
     dtype: DTypeLike = np.float64,
+    method: str = "tsitouras",
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Runs:
@@ -83,7 +84,7 @@ def simulate_many(
         name: values for name, values in (parts | {"atol": atol}).items() if values is not None
     }
     options: dict[str, Any] = {"stop": spec.stop, "rtol": rtol, "times": times, "rescue": rescue}
-    options |= {"until_settled": until_settled, "max_steps": max_steps, "dtype": dtype}
+    options |= {"until_settled": until_settled, "max_steps": max_steps, "dtype": dtype, "method": method}
     batch = Batch.of(system.network, _starts(spec, starts), **given)
     on_kernel = isinstance(system, Network)
     if on_kernel and executor is None:

@@ -10,7 +10,7 @@ from hopfield_analog.ode.kernel import layout as at
 from hopfield_analog.ode.kernel.layout import Parameters, Results, Settings, Space, Status, Waves
 from hopfield_analog.ode.kernel.settling import SETTLED_SHARE_OF_RUN, settling_time
 from hopfield_analog.ode.kernel.simd import inlined
-from hopfield_analog.ode.kernel.tableau import COUPLING, INTERPOLANT, NODES, STAGES
+from hopfield_analog.ode.kernel.tableau import STAGES
 
 RUNNING = -1
 FINISHED, SETTLED, STIFF = int(Status.FINISHED), int(Status.SETTLED), int(Status.STIFF)
@@ -19,8 +19,6 @@ STEP_LIMIT, FAILED = int(Status.STEP_LIMIT), int(Status.FAILED)
 LONGEST_PATIENCE = 1 / 20
 """As a share of the run: what stands in for the time constant of a node with little or no leak."""
 _STEPS_BETWEEN_STIFFNESS_TESTS = 1024
-# The method is stable to step * rate = 3.5, so a step near that is limited by stability, not accuracy.
-_STABILITY_LIMITED = 2.0
 # About what a run in SciPy costs.
 _STEPS_WORTH_A_RESCUE = 200_000
 
@@ -114,7 +112,7 @@ def plan(settings: Settings, waves: Waves, signals: Any, lane: Any, index: int) 
         value = waves.lines[lane.stretch, source, 0] + slope * (time - waves.edges[lane.stretch])
         amplitude, rate, phase = waves.sines[source, 0], waves.sines[source, 1], waves.sines[source, 2]
         for stage in range(1, STAGES):
-            ahead = NODES[stage] * step
+            ahead = settings.method.nodes[stage] * step
             swing = amplitude * math.sin(rate * (time + ahead) + phase) if amplitude else 0.0
             signals[at.WAVE + source * STAGES + stage, index] = value + slope * ahead + swing
 
@@ -136,7 +134,8 @@ def judge(settings: Settings, edges: Array, results: Results, space: Space, inde
             lane.status = STIFF
     if accepted:
         while lane.sample < len(results.times) and results.times[lane.sample] <= lane.target:
-            _write_sample(results.times[lane.sample], results.samples, space.nodes, lane, index)
+            time = results.times[lane.sample]
+            _write_sample(settings.method.interpolant, time, results.samples, space.nodes, lane, index)
         lane.time = lane.target
         if lane.time == edges[lane.stretch + 1]:
             lane.stretch += 1
@@ -150,28 +149,28 @@ def judge(settings: Settings, edges: Array, results: Results, space: Space, inde
 
 @inlined
 def _is_stiff(settings: Settings, nodes: Any, lane: Any, index: int) -> bool:
-    """The last two stages share a time, so their difference shows the Jacobian's largest rate."""
+    """The last two stages are close in time, so their difference shows the Jacobian's largest rate."""
     if settings.stop - lane.time < _STEPS_WORTH_A_RESCUE * lane.wish:
         return False
     response = nudge = 0.0
+    before_last, last = settings.method.coupling[STAGES - 2], settings.method.coupling[STAGES - 1]
     for i in range(settings.size):
         apart = 0.0
         for stage in range(STAGES - 1):
-            apart += (COUPLING[STAGES - 1, stage] - COUPLING[STAGES - 2, stage]) * nodes[stage, i, index]
+            apart += (last[stage] - before_last[stage]) * nodes[stage, i, index]
         differs = np.float64(nodes[STAGES - 1, i, index] - nodes[STAGES - 2, i, index])
         nudge += apart * apart
         response += differs * differs
-    return response > _STABILITY_LIMITED**2 * nudge
+    return response > settings.method.stability_limited**2 * nudge
 
 
 @inlined
-def _stage_weight(stage: int, share: float) -> float:
-    terms = INTERPOLANT[stage]
+def _stage_weight(terms: Any, share: float) -> float:
     return share * (terms[0] + share * (terms[1] + share * (terms[2] + share * terms[3])))
 
 
 @inlined
-def _write_sample(time: float, samples: Array, nodes: Any, lane: Any, index: int) -> None:
+def _write_sample(interpolant: Any, time: float, samples: Array, nodes: Any, lane: Any, index: int) -> None:
     run, sample, step = lane.run, lane.sample, lane.step
     lane.sample += 1
     if time == lane.target:
@@ -182,7 +181,7 @@ def _write_sample(time: float, samples: Array, nodes: Any, lane: Any, index: int
     for i in range(samples.shape[2]):
         slope = 0.0
         for stage in range(STAGES):
-            slope += _stage_weight(stage, share) * nodes[stage, i, index]
+            slope += _stage_weight(interpolant[stage], share) * nodes[stage, i, index]
         samples[run, sample, i] = nodes[at.STATE, i, index] + step * slope
 
 

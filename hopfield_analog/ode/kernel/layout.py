@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hopfield_analog.model.arrays import Array
+from hopfield_analog.ode.kernel.methods import Method
 from hopfield_analog.ode.kernel.products import SPARE_ROWS
 from hopfield_analog.ode.kernel.simd import LANES
 from hopfield_analog.ode.kernel.tableau import STAGES
@@ -49,6 +50,7 @@ class Settings(NamedTuple):
     longest_step: float  # s
     rest_from: float  # s; no run is stopped early before this
     max_steps: int
+    method: Method
 
 
 class Waves(NamedTuple):

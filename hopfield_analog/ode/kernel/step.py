@@ -3,7 +3,7 @@
 from typing import Any
 
 from hopfield_analog.model.arrays import Array
-from hopfield_analog.ode.kernel import curves, tableau
+from hopfield_analog.ode.kernel import curves
 from hopfield_analog.ode.kernel import layout as at
 from hopfield_analog.ode.kernel.layout import Settings, Space
 from hopfield_analog.ode.kernel.products import FACTORED, Synapses, multiply
@@ -20,7 +20,7 @@ from hopfield_analog.ode.kernel.simd import (
     row,
     smaller,
 )
-from hopfield_analog.ode.kernel.tableau import COUPLING, NODES, STAGES
+from hopfield_analog.ode.kernel.tableau import STAGES
 
 _SAFETY = 0.9
 _LEAST_GROWTH, _MOST_GROWTH = 0.2, 10.0
@@ -31,7 +31,9 @@ def attempt(settings: Settings, synapses: Synapses, shared: Array, space: Space)
     """Leave the step's result in TRIAL, its outputs in OUTPUT, and the verdict in the signals."""
     nodes, signals, size = space.nodes, row(space.signals, 0), settings.size
     for i in range(size):
-        row(nodes, at.TRIAL)[i] = _trial(nodes, signals[at.STEP], 1, i, row(nodes, 0)[i])
+        row(nodes, at.TRIAL)[i] = _trial(
+            settings.method.coupling, nodes, signals[at.STEP], 1, i, row(nodes, 0)[i]
+        )
     for stage in range(1, STAGES):
         if settings.ramp_time > 0:
             _ramp(settings, shared, nodes, signals, stage)
@@ -58,20 +60,20 @@ def attempt(settings: Settings, synapses: Synapses, shared: Array, space: Space)
 
 
 @inlined
-def _trial(nodes: Any, step: Pack, stage: int, i: int, latest_slope: Pack) -> Pack:
+def _trial(coupling: Any, nodes: Any, step: Pack, stage: int, i: int, latest_slope: Pack) -> Pack:
     """Where node i stands for this stage."""
-    slope = COUPLING[stage, stage - 1] * latest_slope
+    slope = coupling[stage][stage - 1] * latest_slope
     # A loop of fixed length is unrolled.
     for earlier in range(STAGES - 2):
         if earlier < stage - 1:
-            slope = slope + COUPLING[stage, earlier] * row(nodes, earlier)[i]
+            slope = slope + coupling[stage][earlier] * row(nodes, earlier)[i]
     return row(nodes, at.STATE)[i] + step * slope
 
 
 @inlined
 def _ramp(settings: Settings, shared: Array, nodes: Any, signals: Row, stage: int) -> None:
     first, now = row(nodes, at.FIRST_STEEPNESS), row(nodes, at.STEEPNESS)
-    progress = smaller(signals[at.RAMP_DONE] + NODES[stage] * signals[at.RAMP_STEP], 1.0)
+    progress = smaller(signals[at.RAMP_DONE] + settings.method.nodes[stage] * signals[at.RAMP_STEP], 1.0)
     factor = progress
     for i in range(settings.size if settings.gain_mask else 1):
         if i == 0 or not settings.ramps_alike:
@@ -125,7 +127,7 @@ def _finish_stage(
             current = current + shared[at.EXTRA_DIAGONAL, i] * outputs[i]
         slope = slopes[i] = current * elastance[part]
         if stage < STAGES - 1:
-            trial[i] = _trial(nodes, step, stage + 1, i, slope)
+            trial[i] = _trial(settings.method.coupling, nodes, step, stage + 1, i, slope)
 
 
 @inlined
@@ -135,9 +137,9 @@ def _estimate_error(settings: Settings, nodes: Any, signals: Row) -> None:
     size, step = settings.size, signals[at.STEP]
     total = speed = filled_like(step, 0.0)
     for i in range(size):
-        error = tableau.ERROR[0] * row(nodes, 0)[i]
+        error = settings.method.error[0] * row(nodes, 0)[i]
         for stage in range(1, STAGES):
-            error = error + tableau.ERROR[stage] * row(nodes, stage)[i]
+            error = error + settings.method.error[stage] * row(nodes, stage)[i]
         weight = 1.0 / (atol[i] + settings.rtol * larger(magnitude(state[i]), magnitude(trial[i])))
         error = error * step * weight
         total = total + error * error
