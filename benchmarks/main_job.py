@@ -33,15 +33,19 @@ def build_in_pyspice(weights: np.ndarray) -> str:
     return str(circuit)
 
 
+def process_time(line: list, cwd: Path | None = None) -> float:
+    return min(run_process(line, cwd)[0] for _ in range(7))
+
+
 def speed(folder: Path) -> None:
-    import_scipy = best_time(lambda: run_process([sys.executable, "-c", "import scipy.integrate"]), 7)
-    import_bare = best_time(lambda: run_process([sys.executable, "-c", "import scipy"]), 7)
-    show_help = best_time(lambda: run_process([*COMMAND, "--help"]), 7)
+    import_scipy = process_time([sys.executable, "-c", "import scipy.integrate"])
+    import_bare = process_time([sys.executable, "-c", "import scipy"])
+    show_help = process_time([*COMMAND, "--help"])
     spec = write_spec(folder, 64)
     # The netlist of compare's first round, which is the only one that this network needs.
     (folder / "x.cir").write_text(ha.netlist(spec, rtol=1e-7))
-    bare = import_scipy + best_time(lambda: run_process(["ngspice", "-b", "-r", "x.raw", "x.cir"], folder), 5)
-    compare = best_time(lambda: run_process([*COMMAND, "compare", spec]), 5)
+    bare = import_scipy + process_time(["ngspice", "-b", "-r", "x.raw", "x.cir"], folder)
+    compare = process_time([*COMMAND, "compare", spec])
     large = ha.load(write_spec(folder, 256))
     export = best_time(lambda: ha.netlist(large))
     peer = best_time(lambda: build_in_pyspice(large.network.weights.dense()))

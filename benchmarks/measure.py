@@ -1,12 +1,19 @@
 """Timing, memory and tables, as the benchmarks share them."""
 
-import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
 
 COMMAND = [sys.executable, "-m", "hopfield_analog"]
+
+# A child's peak memory starts from its parent's, so a small process is put between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+begin = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - begin, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def best_time(work: Callable[[], object], repeats: int = 3) -> float:
@@ -21,14 +28,13 @@ def best_time(work: Callable[[], object], repeats: int = 3) -> float:
 
 def run_process(line: Sequence[object], cwd: object = None) -> tuple[float, float]:
     """Seconds and peak megabytes of a process, which must succeed."""
-    begin = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-    with subprocess.Popen(list(map(str, line)), cwd=cwd, **quiet) as process:
-        complaint = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{line} failed: {complaint.decode()}")
-    return time.perf_counter() - begin, usage.ru_maxrss / 1024
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", _LAUNCHER, *map(str, line)], cwd=cwd, capture_output=True, text=True
+    )
+    if done.returncode:
+        raise RuntimeError(f"{line} failed: {done.stderr}")
+    seconds, kilobytes = map(float, done.stdout.split())
+    return seconds, kilobytes / 1024
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

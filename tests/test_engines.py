@@ -181,3 +181,9 @@ def test_a_large_stiff_network_takes_few_steps(size):
     trace = ha.simulate(spec, rtol=1e-8, keep_steps=True)
     assert_allclose(trace.voltages[:, 0], -0.2 * np.expm1(-0.75 * trace.time), atol=2e-7)
     assert len(trace.steps.time) < 2000
+
+
+def test_a_run_that_would_take_days_is_given_up():
+    oscillator = {"type": "weights", "W": [[2, -3], [3, 2]], "tau": "1ns"}
+    with pytest.raises(ha.EngineError, match="check the unit of simulation"):
+        ha.simulate({"network": oscillator, "simulation": {"stop": 1}})

@@ -1,6 +1,7 @@
 """The base of every part of a spec."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -17,7 +18,6 @@ class Section(BaseModel):
         defer_build=True,
         arbitrary_types_allowed=True,
         coerce_numbers_to_str=True,
-        use_attribute_docstrings=False,
     )
 
     @model_validator(mode="before")
@@ -25,7 +25,7 @@ class Section(BaseModel):
     def _match_keys(cls, given: Any) -> Any:
         if isinstance(given, cls):
             return given
-        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
+        fields = _choices_by_key(cls)
         if not isinstance(given, Mapping):
             raise InputError(f"{quoted(given)} is not a section; write `key: value` for {', '.join(fields)}")
         keys = {key.casefold(): key for key in fields}
@@ -37,8 +37,7 @@ class Section(BaseModel):
             if key in matched:
                 raise KeyedError(str(written), "this key is given twice; keep one")
             if value is not None:
-                choices = _choices(fields[key].annotation)
-                matched[key] = choose(key, value, choices) if choices else value
+                matched[key] = choose(key, value, fields[key]) if fields[key] else value
         return matched
 
 
@@ -58,6 +57,11 @@ def type_of(section: object, types: list[str]) -> str:
         if str(key).casefold() == "type":
             return choose("type", value, types)
     raise KeyedError("type", f"this key is missing; choose from {', '.join(types)}")
+
+
+@cache
+def _choices_by_key(section: type[Section]) -> dict[str, list[str]]:
+    return {field.alias or name: _choices(field.annotation) for name, field in section.model_fields.items()}
 
 
 def _choices(annotation: Any) -> list[str]:

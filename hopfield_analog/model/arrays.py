@@ -10,4 +10,4 @@ Mask = NDArray[np.bool_]
 
 def per_neuron(values: ArrayLike, size: int) -> Array:
     """A fresh (size,) array from one value or from one per neuron."""
-    return np.broadcast_to(np.asarray(values, dtype=float), (size,)).copy()
+    return np.full(size, values, dtype=float)

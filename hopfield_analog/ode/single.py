@@ -1,8 +1,8 @@
 """One run of a System through `scipy.integrate.solve_ivp`."""
 
 import warnings
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Callable, Iterator
+from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,8 @@ _LSODA_STATES = 400
 # A stretch this short, in units of the fastest time scale, is done before LSODA reaches a high order.
 _SHORT_STRETCH = 30
 _STEPS_PER_PERIOD = 8
+_CALLS_BETWEEN_CHECKS = 300_000
+_MOST_CALLS = 1e10
 
 
 def run(
@@ -69,7 +71,7 @@ def _solve_stretch(system: System, state: Array, begin: float, end: float, optio
     for method in _methods(system, len(state), end - begin):
         with warnings.catch_warnings(action="ignore"):  # a failure is read from the result
             solution = solve_ivp(
-                system.derivative, (begin, end), state, max_step=longest_step, **method, **options
+                _watched(system, begin, end), (begin, end), state, max_step=longest_step, **method, **options
             )
         if solution.success and np.all(np.isfinite(solution.y)):
             return solution
@@ -77,6 +79,22 @@ def _solve_stretch(system: System, state: Array, begin: float, end: float, optio
         f"the ODE solver failed between {begin:g} s and {end:g} s ({solution.message}); "
         "lower the gain or bring the time constants closer together"
     )
+
+
+def _watched(system: System, begin: float, end: float) -> Callable[[float, Array], Array]:
+    """The system's derivative, which gives up on a run that would take days."""
+    calls = count(1)
+
+    def derivative(time: float, state: Array) -> Array:
+        done = next(calls)
+        if done % _CALLS_BETWEEN_CHECKS == 0 and (time - begin) * _MOST_CALLS < (end - begin) * done:
+            raise EngineError(
+                f"the ODE solver reached only {time:.3g} s of {end:.3g} s in {done:,} evaluations, and would "
+                f"need more than {_MOST_CALLS:.0e}; check the unit of simulation.stop, or shorten it"
+            )
+        return system.derivative(time, state)
+
+    return derivative
 
 
 def _methods(system: System, states: int, duration: float) -> Iterator[dict[str, Any]]:
