@@ -1,13 +1,7 @@
 """Associative memory: recall with the defaults, the discrete model's speed, and a large image memory."""
 
 import argparse
-import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
-import timeit
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,13 +10,13 @@ import numpy as np
 from PIL import Image
 
 import hopfield_analog as ha
+from benchmarks.measure import COMMAND, best_time, print_table, run_process
 from hopfield_analog.model.arrays import Array
 
 
 def table(title: str, header: list[str], rows: list[list[object]]) -> None:
-    print(f"\n### {title}\n")
-    for row in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
+    print(f"### {title}\n")
+    print_table(header, rows)
 
 
 def random_memory(size: int, count: int, seed: int) -> ha.Spec:
@@ -81,7 +75,7 @@ def discrete_speed() -> None:
             jobs = contenders(case, random_memory(1000, count, seed))
             if not np.array_equal(jobs[0](), jobs[1]()):
                 raise SystemExit("the discrete engine and the plain loop ended on different states")
-            times += [min(timeit.repeat(job, number=1, repeat=7)) / 10 for job in jobs]
+            times += [best_time(job, 7) / 10 for job in jobs]
         target = "at least 10x" if case == "recall" else "none"
         rows.append([case, count, *(f"{1e3 * t:.2f}" for t in times), f"{times[0] / times[1]:.1f}x", target])
     title = "Discrete model, Hebb, N = 1,000, 15% flipped: equal order and last state; warm, best of 7"
@@ -102,18 +96,13 @@ def image_memory() -> None:
         write_images(Path(name), 10)
         spec = Path(name) / "images.yaml"
         spec.write_text("network: {type: memory, patterns: blot*.png, cue: {pattern: 3, flip: 25%}}")
-        for rule in ("hebb", "projection", "storkey"):
-            line = [sys.executable, "-m", "hopfield_analog", "recall", str(spec), "--json"]
-            begin = time.perf_counter()
-            with subprocess.Popen([*line, "--set", f"network.rule={rule}"], stdout=subprocess.PIPE) as child:
-                answer = json.load(child.stdout)
-                usage = os.wait4(child.pid, 0)[2]
-            megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-            outcome, seconds = (
-                f"{answer['outcome']}, pattern {answer['pattern']}",
-                time.perf_counter() - begin,
+        rules = ("hebb", "projection", "storkey")
+        costs = [run_process([*COMMAND, "recall", spec, "--set", f"network.rule={rule}"]) for rule in rules]
+        for rule, (seconds, megabytes) in zip(rules, costs, strict=True):
+            result = ha.recall(ha.load(spec, {"network.rule": rule}))
+            rows.append(
+                [rule, f"{result.outcome}, pattern {result.pattern}", seconds, megabytes, "under 500"]
             )
-            rows.append([rule, outcome, f"{seconds:.1f}", f"{megabytes:.0f}", "under 500"])
     title = "Ten 128 x 128 images, 25% of the third flipped: the whole `recall` command with the ODE engine"
     table(title, ["Rule", "Outcome", "Time (s)", "Peak memory (MB)", "Target (MB)"], rows)
 

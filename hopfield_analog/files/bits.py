@@ -18,6 +18,7 @@ from hopfield_analog.files.tables import read_table
 from hopfield_analog.model.arrays import Array
 
 _FILE_NAME = re.compile(r"[^\n]+\.[A-Za-z]{3,4}(?<![xX]{3})")
+_UNKNOWN_CELL = re.compile(r"(^|[,;\t]|[-+\d?] +)\?\s*($|[,;\t]| [-+\d?])", re.MULTILINE)
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
 
 
@@ -122,10 +123,11 @@ def _file_pattern(path: Path, unknowns: bool) -> Array:
 
 def drawn_text(path: Path) -> str | None:
     """The text of a file of drawings; None for any other file."""
-    if path.suffix.lower() not in (".txt", ".dat"):
+    if path.suffix.lower() not in TEXT_SUFFIXES:
         return None
     text = read_text(path).rstrip("\x1a")
-    return text if holds_drawings(text) or "?" in text.split() else None
+    is_drawn = path.suffix.lower() in (".txt", ".dat") and holds_drawings(text)
+    return text if is_drawn or _UNKNOWN_CELL.search(text) else None
 
 
 def read_npy(path: Path) -> Any:

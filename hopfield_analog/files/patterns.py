@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,13 +30,14 @@ from hopfield_analog.files.drawings import split_drawings
 from hopfield_analog.files.fields import Context, Count, Kind, check_neurons
 from hopfield_analog.files.images import IMAGE_SUFFIXES, read_image
 from hopfield_analog.files.section import Section
-from hopfield_analog.files.tables import read_table
+from hopfield_analog.files.tables import Table, read_table
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.randomness import random_stream
 
 MOST_PATTERNS = 5_000
 MOST_BITS = 100_000_000  # patterns x neurons
 
+_LABEL = re.compile(r"(?!(nan|inf|na|n/a|null|none|true|false)$)[^\W\d]", re.IGNORECASE)
 _PATTERN_SCHEMA = {"type": ["string", "number", "array"]}
 
 
@@ -163,14 +165,24 @@ def _from_file(name: str | Path, context: Context) -> PatternSet:
 
 def _from_table(path: Path) -> PatternSet:
     table = read_table(path)
-    values = table.matrix()
+    values, labels = _values_and_labels(table)
     with inside(path):
         pictures = _from_array(values).pictures
-    is_labelled = values.shape[1] < table.width and len(pictures) == len(values)
-    labels = tuple(row[0] for row in table.rows) if is_labelled else ()
     blocks = np.diff([0, *(np.flatnonzero(np.diff(table.lines) > 1) + 1), len(values)])
     is_stacked = len(blocks) > 1 and bool(np.all(blocks == blocks[0]) and blocks[0] > 1)
-    return PatternSet(pictures, () if all(map(str.isdecimal, labels)) else labels, is_stacked)
+    return PatternSet(pictures, labels if len(labels) == len(pictures) else (), is_stacked)
+
+
+def _values_and_labels(table: Table) -> tuple[Array, tuple[str, ...]]:
+    """The columns of numbers, and the first column of words, wherever those stand."""
+    columns = list(zip_longest(*table.rows, fillvalue=""))
+    worded = [
+        k for k, cells in enumerate(columns) if any(cells) and all(map(_LABEL.match, filter(None, cells)))
+    ]
+    has_index = bool(table.names) and not table.names[0]
+    numeric = [k for k in range(has_index, len(columns)) if k not in worded]
+    values = np.column_stack([table.column(k) for k in numeric]) if worded and numeric else table.matrix()
+    return values, next((columns[k] for k in worded if all(columns[k])), ())
 
 
 def _matching(name: str, context: Context) -> list[Path]:

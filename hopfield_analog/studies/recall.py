@@ -72,6 +72,8 @@ class Recall(Result):
             notes.append("there is no cue, so the start was random (a cue that starts with # needs quotes)")
         elif design.target is not None and self.pattern not in (None, design.target + 1):
             notes.append(f"the cue was made from another pattern, {design.names[design.target]}")
+        if design.cue is not None and self._is_cue_ambiguous():
+            notes.append("the cue is equally near several patterns or inverses, so engines may differ")
         if self.outcome == "unsettled" and self.trace.time_unit:
             notes.append("the nodes were still moving; raise simulation.stop")
         return notes + self._on_spurious() if self.outcome == "spurious" else notes
@@ -103,6 +105,12 @@ class Recall(Result):
     def to_dict(self) -> dict[str, Any]:
         """The summary, and what is too long for a table: the cue, and the overlaps over time."""
         return super().to_dict() | plain({"cue": self.cue, "time": self.time, "overlaps": self.overlaps})
+
+    def _is_cue_ambiguous(self) -> bool:
+        stored = self.design.stored
+        closeness = np.abs(stored @ self.cue)
+        nearest = stored[closeness == closeness.max()]
+        return bool(np.any(np.abs(nearest @ nearest[0]) < stored.shape[1]))
 
     def _on_spurious(self) -> list[str]:
         design = self.design

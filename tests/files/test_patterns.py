@@ -78,6 +78,19 @@ def test_text_files(design, name, content):
     assert_array_equal(design(f"patterns: {name.replace('_', '.')}", **{name: content}).stored, TWO)
 
 
+def test_a_column_of_words_names_the_patterns_wherever_it_stands(design):
+    read = design("patterns: p.csv", p_csv=",a,b,remark,name\n0,1,0,,up\n1,0,0,checked,down\n")
+    assert (read.stored.tolist(), read.names) == ([[1, -1], [-1, -1]], ("up", "down"))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("c_csv", "1,?\n0,1\n"), ("c_txt", "#?\n.#"), ("c_txt", "1 ? -1 1")]
+)
+def test_a_cue_in_a_file_may_have_unknown_bits(design, name, content):
+    read = design(f"patterns: [++--]\ncue: {name.replace('_', '.')}", **{name: content})
+    assert read.asked.tolist() == [1, 0, -1, 1]
+
+
 def test_a_table_in_blocks_needs_its_shape(design):
     blocks = "1,1,0\n0,1,0\n\n0,1,1\n1,0,0\n"
     with pytest.raises(ha.InputError, match="if each is a picture"):

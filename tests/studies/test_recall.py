@@ -52,6 +52,10 @@ def test_an_inverse_and_a_mixture_are_told_from_a_recall(engine):
     assert mixture.notes == ["the state is the majority vote of three patterns: 1, inverted 2, 3"]
 
 
+def test_a_cue_halfway_between_patterns_is_noted():
+    assert "equally near" in ha.recall(memory("++-+", ["++--", "+-+-"])).notes[0]
+
+
 @pytest.mark.parametrize(("loop_gain", "outcome"), [(0.3, "spurious"), (0.9, "unsettled"), (2, "recalled")])
 def test_a_cue_that_fades_below_a_loop_gain_of_one_is_not_recalled(loop_gain, outcome):
     assert ha.recall(memory(1, STORED[:1], amplifier={"gain": loop_gain / 39})).outcome == outcome
