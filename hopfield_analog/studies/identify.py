@@ -33,7 +33,7 @@ _TAUS_PER_INTERVAL = 8
 _WORK = 2_500_000
 _FEWEST_RESTARTS, _MOST_RESTARTS = 4, 32
 _CHEMOTAXIS_RESTARTS = 4
-_ITERATIONS = {"least-squares": 100, "chemotaxis": 5000}
+_ITERATIONS = {"least-squares": 100, "chemotaxis": 3000}
 _POOR_SHARE = 0.7
 
 

@@ -52,10 +52,12 @@ def as_columns(name: str, given: Any) -> Array:
     try:
         array = np.asarray(given)
         if array.dtype.kind in "biufOU" and array.ndim in (1, 2):
-            return np.atleast_2d(array.astype(float).T)
+            columns = np.atleast_2d(array.astype(float).T)
+            if len(columns) <= columns.shape[1]:
+                return columns
     except (TypeError, ValueError):
         pass
-    raise InputError(f"{name} is not an array of real numbers; give one row for each sample")
+    raise InputError(f"{name} is not an array of real numbers with one row for each sample; give one")
 
 
 class _ArrayColumns:

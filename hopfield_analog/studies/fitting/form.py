@@ -74,6 +74,16 @@ class Form:
         bounded, balance = parts.weights - (axes * excess[:, None]) @ axes.mT, _growth(parts.balance)
         return parts._replace(weights=bounded * balance[:, None] / balance[:, :, None], balance=balance)
 
+    def units(self, swing: float) -> Array:
+        """(size,) the usual size of each number, in a network whose neurons move by about `swing` volts."""
+        units = np.ones((1, self.size))
+        if swing < 1:
+            parts = self.parts(units)
+            parts.into[:], parts.matrix[:] = swing, 0.5 / swing
+            parts.bias[:] = parts.start[:] = 0.3 * swing
+            parts.tau[:] = parts.balance[:] = parts.offset[:] = 0.3
+        return units[0]
+
     def tau_entry(self, tau: float) -> float:
         """The number that stands for this time constant, or for the nearest that is allowed."""
         return math.log(max(tau - self.least_tau, self.least_tau) / self.usual_tau)

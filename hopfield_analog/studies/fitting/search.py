@@ -28,31 +28,39 @@ _FINALISTS, _FINALIST_ERROR = 0.75, 3.0
 _VOTERS, _VOTER_COST = 10, 1.4
 
 
-class _Kind(NamedTuple):
+class Kind(NamedTuple):
     first_guess: Literal["random", "linear"]
     stable: bool
     readout: Literal["voltages", "outputs"]
+    swing: float = 1.0
+    """About how far, in volts, the inputs first move the neurons. The less, the nearer to linear."""
 
 
 # Most restarts are stable ones, as a free network easily learns a second resting state that the plant lacks.
 _KINDS = (
-    _Kind("random", True, "outputs"),
-    _Kind("linear", True, "voltages"),
-    _Kind("random", False, "outputs"),
-    _Kind("linear", True, "outputs"),
-    _Kind("random", True, "outputs"),
-    _Kind("random", True, "outputs"),
-    _Kind("linear", False, "voltages"),
-    _Kind("random", True, "outputs"),
+    Kind("random", True, "outputs"),
+    Kind("linear", True, "voltages"),
+    Kind("random", False, "outputs"),
+    Kind("linear", True, "outputs"),
+    Kind("random", True, "outputs"),
+    Kind("random", True, "outputs"),
+    Kind("linear", False, "voltages"),
+    Kind("random", True, "outputs"),
 )
-_CHEMOTAXIS_KINDS = (_Kind("random", True, "voltages"), _Kind("random", False, "outputs"))
+# Steps of one size suit a nearly linear network best, so chemotaxis alone mostly starts from one.
+_CHEMOTAXIS_KINDS = (
+    Kind("random", True, "voltages", 0.05),
+    Kind("random", False, "voltages", 0.05),
+    Kind("random", True, "outputs", 0.2),
+    Kind("random", True, "outputs"),
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Restart:
     """One try on the training rows. Errors are in standard deviations of the outputs."""
 
-    first_guess: str
+    kind: Kind
     fit: Fit
     training_error: float
     held_out_error: float
@@ -86,7 +94,7 @@ class Search:
             refit = partial(_polished, signals=self.thin)
             fit = self._agree(map_tasks(refit, chosen, executor, tick, threaded=True))
         else:
-            fit = self._walk_on(ranked[0].fit)
+            fit = self._walk_on(ranked[0].fit, ranked[0].kind.swing)
         if progress:
             progress(total, total)
         return fit, restarts
@@ -101,13 +109,13 @@ class Search:
             order = form.neurons - lap % form.neurons
             fit = Fit(form, linear_guess(training, order, random), np.inf, ())
         else:
-            fit = _walked(
-                training, random.normal(0, _FIRST_SPREAD, (WALKERS, form.size)), self.iterations, random
-            )
+            units = form.units(kind.swing)
+            walkers = units * random.normal(0, _FIRST_SPREAD, (WALKERS, form.size))
+            fit = _walked(training, walkers, units, self.iterations, random)
         steps = fit.curve
         fit = _polished(fit, training.signals) if self.least_squares else fit._replace(curve=())
         held_out = Objective(form, self.thin.scored_from(self.training_rows))
-        return Restart(kind.first_guess, fit, training.error(fit.vector), held_out.error(fit.vector), steps)
+        return Restart(kind, fit, training.error(fit.vector), held_out.error(fit.vector), steps)
 
     def _agree(self, fits: list[Fit]) -> Fit:
         fits = sorted(fits, key=lambda fit: fit.cost)
@@ -119,15 +127,15 @@ class Search:
         last = Objective(typical.form, signals, _LAST_TOLERANCE)
         return last.polish(typical.vector, penalty, _POLISH_ITERATIONS)
 
-    def _walk_on(self, fit: Fit) -> Fit:
-        walkers = np.tile(fit.vector, (WALKERS, 1))
-        random = random_stream(self.seed, "last walk")
-        return _walked(Objective(fit.form, self.thin), walkers, self.iterations, random)
+    def _walk_on(self, fit: Fit, swing: float) -> Fit:
+        """All walkers set out again from the best place, now on all rows."""
+        walkers, random = np.tile(fit.vector, (WALKERS, 1)), random_stream(self.seed, "last walk")
+        return _walked(Objective(fit.form, self.thin), walkers, fit.form.units(swing), self.iterations, random)
 
 
-def _walked(objective: Objective, walkers: Array, iterations: int, random: np.random.Generator) -> Fit:
+def _walked(objective: Objective, walkers: Array, units: Array, iterations: int, random: np.random.Generator) -> Fit:
     curve: list[float] = []
-    places, errors = walk(objective.errors, walkers, iterations, random, lambda now: curve.append(now.min()))
+    places, errors = walk(objective.errors, walkers, units, iterations, random, lambda now: curve.append(now.min()))
     return Fit(objective.form, places[np.argmin(errors)], float(errors.min()), tuple(curve))
 
 
