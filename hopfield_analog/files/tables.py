@@ -19,6 +19,7 @@ from hopfield_analog.units import parse_value, split_unit
 _STARTS_AS_NUMBER = re.compile(r"[-+−]?(\d|[.,]\d|\.?(inf|nan)$)", re.IGNORECASE)
 _UNIT_IN_NAME = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
 _MAY_GROUP_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_SPACED_DECIMAL_COMMAS = re.compile(r" *(?:[-+]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?(?: +|$)){2,}")
 _GAPS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
 _LINES_SAMPLED = 20
 
@@ -206,8 +207,7 @@ def _find_delimiter(texts: Sequence[str]) -> str | None:
     for delimiter in ";\t|,":
         inner = sum(delimiter in text.strip() or delimiter == ";" == text[-1] for text in sample)
         if 2 * inner >= max(len(sample), 1):
-            is_spaced = delimiter == "," and all(re.search(r"\d +[-+]?\d", text) for text in sample)
-            return None if is_spaced and not any(", " in text for text in sample) else delimiter
+            return None if all(map(_SPACED_DECIMAL_COMMAS.fullmatch, sample)) else delimiter
     # One value with its unit, as in `10 nF`, is one column.
     return ";" if all(re.fullmatch(r"\s*\S+ [^\d\s]+\s*", text) for text in sample) else None
 

@@ -13,6 +13,7 @@ SAVED = {
     "quoted decimal commas": '"0","1,5"\n"-2,25","0"\n',
     "tabs": "0\t1,5\n-2,25\t0\n",
     "spaces": "  0     1.5\n-2.25  0\n",
+    "spaces and decimal commas": "0 1,5\n-2,25 0\n",
     "blank rows": "\n0,1.5\n,\n\n-2.25,0\n,\n",
     "header": "N1,N2\n0,1.5\n-2.25,0\n",
     "title and header": "Weights of run 7\n\nn1;n2\n0;1,5\n-2,25;0\n",
@@ -70,3 +71,7 @@ def test_columns_are_found_by_name_and_scaled_by_their_unit(table):
 
 def test_the_header_that_numpy_writes_as_a_comment_names_the_columns(table):
     assert table("# u,y\n1,2\n3,4\n").names == ["u", "y"]
+
+
+def test_a_space_in_a_timestamp_is_no_separator(table):
+    assert_array_equal(table("when,u\n2024-02-29 23:59:00,4\n2024-03-01 00:00:00,5\n").column(1), [4, 5])
