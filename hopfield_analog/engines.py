@@ -22,6 +22,7 @@ from hopfield_analog.spice.pyspice import pyspice_circuit
 
 _RTOL_RANGE = (1e-13, 1e-1)
 _OPAMP_RTOL = 1e-8
+_REDUCED_WIRES = "ngspice ran the wires' reduced equivalent; hardware.wire.netlist: mesh checks the reduction"
 
 
 def simulate(
@@ -84,7 +85,9 @@ def running_spice(
 
             system = system_of(spec, built)
             steps = steps_of(job.waveforms(), built, system, spec.stop)
-            return _annotated(trace_of(steps, system.network, times, keep_steps), built, system, steps)
+            trace = _annotated(trace_of(steps, system.network, times, keep_steps), built, system, steps)
+            is_reduced = built.crossbar and built.has_wires and built.crossbar.reduced
+            return replace(trace, notes=(*trace.notes, _REDUCED_WIRES)) if is_reduced else trace
 
         yield finish
 

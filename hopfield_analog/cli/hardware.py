@@ -1,5 +1,97 @@
 """`parts`, `schematic` and `yield`."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+import hopfield_analog as ha
+from hopfield_analog.cli.cluster import Scheduler, executor_at
+from hopfield_analog.cli.options import (
+    AsJson,
+    Changes,
+    PlotPath,
+    SpecPath,
+    check_output,
+    check_plot,
+    load_spec,
+)
+from hopfield_analog.cli.output import progress_bar, show, wrote
+from hopfield_analog.errors import InputError
+
 app = typer.Typer()
+
+
+@app.command()
+def parts(
+    path: SpecPath,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Write the bill of materials as .csv."),
+    ] = None,
+    wiring: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the wiring list as .csv.")
+    ] = None,
+    changes: Changes = None,
+    as_json: AsJson = False,
+) -> None:
+    """List what to buy, and how to wire it."""
+    spec = load_spec(path, changes)
+    for destination in (output, wiring):
+        check_output(destination, spec.files, [".csv"])
+    if output and wiring and output.resolve() == wiring.resolve():
+        raise InputError(f"{wiring}: the bill of materials goes there; give the wiring list another name")
+    listed = ha.parts(spec)
+    if output:
+        listed.save_bill(output)
+    if wiring:
+        listed.save_wiring(wiring)
+    show(listed.summary(), as_json)
+    wrote(output, wiring)
+
+
+@app.command()
+def schematic(
+    path: SpecPath,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", "--plot", metavar="FILE", help="A .svg, .pdf or .png file.")
+    ],
+    changes: Changes = None,
+    as_json: AsJson = False,
+) -> None:
+    """Draw the circuit or, for a large network, a map of its crossbar."""
+    spec = load_spec(path, changes)
+    check_plot(output, spec.files)
+    ha.save_figure(ha.schematic(spec), output)
+    if as_json:
+        show({"name": spec.name, "file": str(output)}, as_json)
+    wrote(output)
+
+
+@app.command("yield")
+def chip_yield(
+    path: SpecPath,
+    chips: Annotated[int, typer.Option(metavar="K", help="How many chips to draw.")] = 1000,
+    cues: Annotated[int, typer.Option(metavar="K", help="Trials for each chip, under a design's rule.")] = 20,
+    rule: Annotated[
+        str, typer.Option(metavar="design|signs", help="The design's own rule, or the ideal output signs.")
+    ] = "design",
+    verify: Annotated[int, typer.Option(metavar="K", help="Run the K most marginal chips in ngspice.")] = 0,
+    scheduler: Scheduler = None,
+    changes: Changes = None,
+    plot: PlotPath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the share of imperfect chips that work. Replay one with --set hardware.chip=NUMBER."""
+    spec = load_spec(path, changes)
+    check_plot(plot, spec.files)
+    with executor_at(scheduler) as executor, progress_bar("chips") as progress:
+        result = ha.chip_yield(
+            spec, chips, cues=cues, rule=rule.lower(), verify=verify, executor=executor, progress=progress
+        )
+    if plot:
+        ha.save_figure(ha.plot_yield(result), plot)
+    show(result.summary(), as_json)
+    wrote(plot)
+    if not result.spice_agrees:
+        raise typer.Exit(1)

@@ -34,6 +34,8 @@ class Crossbar:
     window: tuple[float, float]  # S
     row_wire: float = 0.0  # Ω a segment
     column_wire: float = 0.0  # Ω a segment
+    reduced: bool = False
+    """Whether a netlist holds the mesh's exact equivalent in place of the mesh."""
 
     @property
     def has_wires(self) -> bool:
@@ -92,6 +94,10 @@ class Circuit:
     def synapse_load(self) -> Array:
         """(N,) the conductance of all the synapses on each node or summing line."""
         return group_sums(self.synapses.conductance, self.synapses.target, self.size)
+
+    def summing_node(self, neuron: int) -> str:
+        """The name of the node that the synapses feed, for a neuron counted from 0."""
+        return f"{'x' if self.topology == 'passive' else 's'}{neuron + 1}"
 
     def with_resistors(self, change: Callable[[str, Array], Array]) -> "Circuit":
         """A copy in which each group's conductances have gone through `change(group, conductances)`."""

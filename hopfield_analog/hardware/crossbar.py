@@ -29,7 +29,8 @@ def lay_out(synapses: Synapses, size: int, options: HardwareSection) -> tuple[Sy
     negative[synapses.target, synapses.source, 0] = synapses.inverted
     target, source, side = np.indices(grid.shape).reshape(3, -1)
     wire = options.wire or WireSection()
-    crossbar = Crossbar((negative != [False, True]).ravel(), (low, high), wire.row, wire.column)
+    idle = (negative != [False, True]).ravel()
+    crossbar = Crossbar(idle, (low, high), wire.row, wire.column, wire.netlist == "reduced")
     return Synapses(target, source, grid.ravel(), side == 1), crossbar
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from types import EllipsisType
 
 import numpy as np
 
@@ -26,7 +27,7 @@ class Equation:
     def capacitance(self) -> Array:
         return self.circuit.level * self.circuit.capacitance
 
-    @property
+    @cached_property
     def conductance(self) -> Array:
         circuit = self.circuit
         if circuit.topology == "passive":
@@ -34,16 +35,16 @@ class Equation:
         open_loop = circuit.stages.opamp.gain if circuit.stages else np.inf
         return circuit.level * (circuit.leak + self._loading / open_loop)
 
-    @property
+    @cached_property
     def gain(self) -> Array:
         amplifier = self.circuit.amplifier
         return amplifier.gain * self.transfer.steepness * self.circuit.node_scale / amplifier.steepness()
 
-    @property
+    @cached_property
     def offset(self) -> Array:
         return (self.transfer.shift + self._summing_volts) / self.circuit.node_scale
 
-    @property
+    @cached_property
     def bias(self) -> Array:
         circuit, amplifier = self.circuit, self.circuit.amplifier
         amps = circuit.bias + self._fed[..., 0, :]
@@ -56,16 +57,16 @@ class Equation:
             amps = amps - self._summing_current
         return amps / circuit.current_scale
 
-    @property
+    @cached_property
     def into(self) -> Array:
         """(..., U, N)"""
         ideal = np.reshape([given.into for given in self.circuit.inputs], (-1, self.circuit.size))
         return (ideal + self._fed[..., 1:, :]) / self.circuit.current_scale
 
-    @property
+    @cached_property
     def dense_weights(self) -> Array:
         """(..., N, N)"""
-        targets, sources, values = self._entries()
+        targets, sources, values = self._entries
         size = self.circuit.size
         if len(targets) < size**2:
             flat = np.zeros((*values.shape[:-1], size**2))
@@ -73,17 +74,20 @@ class Equation:
             values = flat
         return values.reshape(*values.shape[:-1], size, size)
 
-    def network(self, design: Network) -> Network:
-        """That of a single circuit. A Network has no offset, so with op-amps this is only the nearest."""
-        amplifier = replace(design.amplifier, gain=self.gain) if self.circuit.stages else design.amplifier
+    def network(self, design: Network, chip: int | EllipsisType = ...) -> Network:
+        """That of the circuit, or of one chip of a batch. A Network leaves out the op-amps' `offset`."""
+        amplifier = (
+            replace(design.amplifier, gain=self.gain[chip]) if self.circuit.stages else design.amplifier
+        )
+        into = self.into[chip]
         return replace(
             design,
             capacitance=self.capacitance,
-            conductance=self.conductance,
-            weights=self._weights(sparse=isinstance(design.weights, SparseWeights)),
-            bias=self.bias,
+            conductance=self.conductance[chip],
+            weights=self._weights(chip, sparse=isinstance(design.weights, SparseWeights)),
+            bias=self.bias[chip],
             amplifier=amplifier,
-            inputs=tuple(replace(old, into=new) for old, new in zip(design.inputs, self.into, strict=True)),
+            inputs=tuple(replace(old, into=new) for old, new in zip(design.inputs, into, strict=True)),
         )
 
     def power(self, voltages: Array, outputs: Array) -> Array:
@@ -160,6 +164,7 @@ class Equation:
             return np.zeros((*circuit.leak.shape[:-1], 1 + len(circuit.inputs), circuit.size))
         return feeds.conductance * feeds.signed_volts
 
+    @cached_property
     def _entries(self) -> tuple[Indices, Indices, Array]:
         circuit = self.circuit
         targets, rows, conductance = self._paths
@@ -172,13 +177,13 @@ class Equation:
             return targets[::2], rows[::2] // 2, values[..., ::2] + values[..., 1::2]
         return targets, rows // 2, values
 
-    def _weights(self, sparse: bool) -> Weights:
+    def _weights(self, chip: int | EllipsisType, sparse: bool) -> Weights:
         if not sparse or self.circuit.crossbar:
-            return DenseWeights(self.dense_weights)
+            return DenseWeights(self.dense_weights[chip])
         from scipy.sparse import csr_array
 
-        targets, sources, values = self._entries()
-        return SparseWeights(csr_array((values, (targets, sources)), shape=(self.circuit.size,) * 2))
+        targets, sources, values = self._entries
+        return SparseWeights(csr_array((values[chip], (targets, sources)), shape=(self.circuit.size,) * 2))
 
 
 def _interleaved(normal: Array, inverting: Array) -> Array:

@@ -51,6 +51,7 @@ class WireSection(Section):
 
     row: Ohms = 0.0
     column: Ohms = 0.0
+    netlist: Literal["mesh", "reduced"] = "mesh"
 
 
 class Levels(Values):
@@ -153,7 +154,12 @@ class HardwareSection(Section):
     @property
     def is_crossbar(self) -> bool:
         """Whether every weight is a pair of devices on a full grid."""
-        return self.window is not None or self.levels is not None or self.has_stuck or self.has_wires
+        return self.is_programmed or self.has_stuck or self.has_wires
+
+    @property
+    def is_programmed(self) -> bool:
+        """Whether the synapses are devices set to a value, as opposed to resistors that are bought."""
+        return self.window is not None or self.levels is not None
 
     @property
     def device_window(self) -> tuple[float, float] | None:

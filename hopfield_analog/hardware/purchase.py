@@ -27,12 +27,11 @@ def purchased(circuit: Circuit, options: HardwareSection) -> Circuit:
     if options.series is None and options.resistors is None:
         return circuit
     lowest, highest = _RESISTORS_SOLD if options.resistors is None else options.resistors
-    is_programmed = options.levels is not None or options.window is not None
     left_out = 0
 
     def bought(group: str, conductance: Array) -> Array:
         nonlocal left_out
-        if group == "synapses" and is_programmed:
+        if group == "synapses" and options.is_programmed:
             return conductance
         if options.series:
             conductance = nearest_conductance(conductance, options.series)

@@ -37,7 +37,7 @@ def realise(
     scales = choose_scales(network, options, topology, sigmoid, volts, start, stop)
     circuit = _wire_up(network, options, topology, scales, volts)
     if options.series and scales.level_is_free:
-        level = scales.level * _best_factor(circuit, options.series, options.levels is not None)
+        level = scales.level * _best_factor(circuit, options.series, options.is_programmed)
         circuit = _wire_up(network, options, topology, replace(scales, level=level), volts)
     if sigmoid is None or volts is None:
         return circuit

@@ -57,7 +57,9 @@ def choose_scales(
             allowed = np.minimum(allowed, sigmoid.largest_passive_scale(volts[0]))
     node = _within(np.full(network.size, output), allowed, _SYNAPSE_SHARE)
     if sigmoid:
-        node = _within(node, sigmoid.largest_signal / np.maximum(_peaks(network, start, stop), 1e-30), 1.0)
+        node = _within(
+            node, sigmoid.largest_signal / np.maximum(node_peaks(network, start, stop), 1e-30), 1.0
+        )
     if options.scale:
         if options.scale > np.min(allowed) * (1 + _ROUNDING):
             most = two_digits(np.min(allowed))
@@ -125,7 +127,7 @@ def _largest_weight(network: Network) -> float:
     return float(np.max(np.abs(network.weights.dense()))) or 1.0
 
 
-def _peaks(network: Network, start: Array, stop: float) -> Array:
+def node_peaks(network: Network, start: Array, stop: float) -> Array:
     """(N,) a bound on abs(n). A leaky node never passes both its start and where it is driven to."""
     driven = network.reach(np.zeros_like(start), stop)
     return np.where(network.time_constants <= stop, np.maximum(np.abs(start), driven), np.abs(start) + driven)

@@ -10,6 +10,7 @@ import numpy as np
 from hopfield_analog.hardware.circuit import Circuit
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.inputs import Input, PiecewiseLinear, Sine
+from hopfield_analog.spice.grid import WIRES_LEGEND, Grid
 from hopfield_analog.spice.opamps import Card, stage_cards
 
 # The summing line moves by about 1 V over this.
@@ -34,14 +35,14 @@ def blocks(circuit: Circuit, start: Array, stop: float) -> Iterator[Block]:
     first_synapse = np.searchsorted(circuit.synapses.target, np.arange(circuit.size + 1))
     # Sized for the fastest node's steps, at which a slow node's capacitor conducts the most.
     loading = circuit.capacitance * np.max(node_conductance(circuit, stop) / circuit.capacitance)
+    grid = Grid(circuit, circuit.crossbar) if circuit.crossbar else None
     for i in range(circuit.size):
-        synapses = _synapse_cards(circuit, i, slice(first_synapse[i], first_synapse[i + 1]))
+        own = slice(first_synapse[i], first_synapse[i + 1])
+        synapses = grid.device_cards(i) if grid else _synapse_cards(circuit, i, own)
         cards = [*_node_cards(circuit, i, loading[i], start[i]), *synapses, *_amplifier_cards(circuit, i)]
         yield Block(f"Neuron {i + 1}: v(x{i + 1}) = {circuit.node_scale[i]:.12g} * n{i + 1}", cards)
-    if circuit.has_wires:
-        yield Block(
-            "Wires: RWR<i>_<j> along row a<j>, RWN along an<j>, RWC along column i", _wire_cards(circuit)
-        )
+    if wires := list(grid.wire_cards()) if grid else []:
+        yield Block(WIRES_LEGEND, wires)
 
 
 def initial_voltages(circuit: Circuit, start: Array) -> Iterator[tuple[str, float]]:
@@ -64,10 +65,6 @@ def comment_text(text: str) -> str:
     """A user's text, reduced to what no SPICE reads as a command or a continued line."""
     words = re.sub(r"[^\w .,:()/+=%'-]|(?<!\w)\.", " ", normalize("NFC", text[:200])).split()
     return " ".join(words)
-
-
-def _summing_node(circuit: Circuit, i: int) -> str:
-    return f"{'x' if circuit.topology == 'passive' else 's'}{i + 1}"
 
 
 def _source_cards(circuit: Circuit) -> Iterator[Card]:
@@ -102,15 +99,13 @@ def _node_cards(circuit: Circuit, i: int, loading: float, start: float) -> Itera
         yield f"GOP{n}", f"x{n} 0 s{n} 0", strong
     if (feeds := circuit.feeds) and feeds.conductance[0, i]:
         source = "refn" if feeds.inverted[0, i] else "ref"
-        yield f"RB{n}", f"{source} {_summing_node(circuit, i)}", 1 / feeds.conductance[0, i]
+        yield f"RB{n}", f"{source} {circuit.summing_node(i)}", 1 / feeds.conductance[0, i]
     if circuit.bias[i]:
-        yield f"IB{n}", f"0 {_summing_node(circuit, i)}", circuit.bias[i]
+        yield f"IB{n}", f"0 {circuit.summing_node(i)}", circuit.bias[i]
 
 
 def _synapse_cards(circuit: Circuit, i: int, own: slice) -> list[Card]:
-    if circuit.crossbar:
-        return list(_device_cards(circuit, i, own))
-    synapses, node, stem = circuit.synapses, _summing_node(circuit, i), f"RS{i + 1}_"
+    synapses, node, stem = circuit.synapses, circuit.summing_node(i), f"RS{i + 1}_"
     built = own.start + np.flatnonzero(synapses.conductance[own])
     sources = map(str, (synapses.source[built] + 1).tolist())
     ohms = (1 / synapses.conductance[built]).tolist()
@@ -118,45 +113,6 @@ def _synapse_cards(circuit: Circuit, i: int, own: slice) -> list[Card]:
         (stem + j, f"an{j} {node}" if inverted else f"a{j} {node}", value)
         for j, inverted, value in zip(sources, synapses.inverted[built].tolist(), ohms, strict=True)
     ]
-
-
-def _device_cards(circuit: Circuit, i: int, own: slice) -> Iterator[Card]:
-    assert circuit.crossbar is not None
-    idle = circuit.crossbar.idle[own].tolist()
-    for row, conductance in enumerate(circuit.synapses.conductance[own].tolist()):
-        if conductance:
-            name = f"R{'O' if idle[row] else 'S'}{i + 1}_{row // 2 + 1}"
-            yield name, f"{_row_node(circuit, i, row)} {_column_node(circuit, i, row)}", 1 / conductance
-
-
-def _row_node(circuit: Circuit, column: int, row: int) -> str:
-    """Where a row passes a column; before the first, its driver."""
-    driver = f"a{'n' * (row % 2)}{row // 2 + 1}"
-    return (
-        f"{driver}_{column + 1}" if circuit.crossbar and circuit.crossbar.row_wire and column >= 0 else driver
-    )
-
-
-def _column_node(circuit: Circuit, column: int, row: int) -> str:
-    """Where a column passes a row; after the last, its summing node."""
-    end = _summing_node(circuit, column)
-    return (
-        f"{end}_{row + 1}"
-        if circuit.crossbar and circuit.crossbar.column_wire and row < 2 * circuit.size
-        else end
-    )
-
-
-def _wire_cards(circuit: Circuit) -> Iterator[Card]:
-    crossbar = circuit.crossbar
-    assert crossbar is not None
-    for i, row in np.ndindex(circuit.size, 2 * circuit.size):
-        if crossbar.row_wire:
-            nodes = f"{_row_node(circuit, i - 1, row)} {_row_node(circuit, i, row)}"
-            yield f"RW{'RN'[row % 2]}{i + 1}_{row // 2 + 1}", nodes, crossbar.row_wire
-        if crossbar.column_wire:
-            nodes = f"{_column_node(circuit, i, row)} {_column_node(circuit, i, row + 1)}"
-            yield f"RWC{i + 1}_{row + 1}", nodes, crossbar.column_wire
 
 
 def _amplifier_cards(circuit: Circuit, i: int) -> Iterator[Card]:
@@ -193,13 +149,13 @@ def _input_cards(circuit: Circuit, number: int, source: Input, stop: float) -> I
         text = _pwl(PiecewiseLinear(wave.times, volts * wave.values), stop)
     yield f"VU{number}", f"u{number} 0", text
     for i in np.flatnonzero(source.into).tolist():
-        yield f"GU{i + 1}_{number}", f"0 {_summing_node(circuit, i)} u{number} 0", source.into[i]
+        yield f"GU{i + 1}_{number}", f"0 {circuit.summing_node(i)} u{number} 0", source.into[i]
     if feeds is None:
         return
     if np.any(feeds.inverted[number]):
         yield f"EUN{number}", f"un{number} 0 u{number} 0", -1.0
     for i in np.flatnonzero(feeds.conductance[number]).tolist():
-        nodes = f"u{'n' * int(feeds.inverted[number, i])}{number} {_summing_node(circuit, i)}"
+        nodes = f"u{'n' * int(feeds.inverted[number, i])}{number} {circuit.summing_node(i)}"
         yield f"RU{i + 1}_{number}", nodes, 1 / feeds.conductance[number, i]
 
 

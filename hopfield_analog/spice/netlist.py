@@ -48,6 +48,8 @@ def _legend(circuit: Circuit) -> Iterator[str]:
         yield _TOPOLOGY_NOTES[circuit.topology]
     if circuit.crossbar:
         yield "* Crossbar: RO<i>_<j> is the other device of the pair, on the opposite output."
+    if circuit.crossbar and circuit.has_wires and circuit.crossbar.reduced:
+        yield "* The wires are reduced: each value is that of all paths between its two lines."
     if stages:
         yield f"* Op-amps: {', '.join(f'XU{amp.name}<i> {amp.role}' for amp in stages.amps)}."
         yield f"* Outputs: v(a<i>) = {circuit.output_scale:.12g} * a."

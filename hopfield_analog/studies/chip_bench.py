@@ -1,0 +1,188 @@
+"""Putting drawn chips through their trials."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hopfield_analog.designs.base import Trials
+from hopfield_analog.engines import running_spice
+from hopfield_analog.hardware.chips import draw_chips, one_chip
+from hopfield_analog.hardware.circuit import Circuit
+from hopfield_analog.hardware.equation import Equation
+from hopfield_analog.hardware.opamp_system import OpAmpSystem
+from hopfield_analog.hardware.options import HardwareSection
+from hopfield_analog.hardware.purchase import purchased
+from hopfield_analog.model.arrays import Array, Mask
+from hopfield_analog.ode.many import run_many
+from hopfield_analog.spec.spec import Spec
+
+_RTOL = 1e-5
+_FULL_MODEL_RTOL = 1e-6
+_SPICE_RTOL = 1e-6
+_BLOCK_VALUES = 2**20
+_LONGEST_BLOCK = 2048
+_DENSE_NEURONS = 512
+# From this many weights over all its trials, a chip runs faster alone, with its trials sharing one matrix.
+_WEIGHTS_WORTH_SHARING = 20_000
+
+
+class Outcomes(NamedTuple):
+    """B chips in K trials each."""
+
+    passed: Mask  # (B, K)
+    settling_time: Array  # (B, K) s; NaN if the run did not settle
+    power: Array  # (B, K) W, at the end
+    margin: Array  # (B,) the least final abs(n), as a share of what that node's sources could drive it to
+
+    def repeated(self, count: int) -> "Outcomes":
+        return self._make(np.repeat(values, count, axis=0) for values in self)
+
+    @classmethod
+    def joined(cls, blocks: Sequence["Outcomes"]) -> "Outcomes":
+        return cls(*map(np.concatenate, zip(*blocks, strict=True)))
+
+
+class _Ends(NamedTuple):
+    voltages: Array  # (B, K, N), as the amplifiers see them
+    outputs: Array  # (B, K, N)
+    settling_time: Array  # (B, K)
+
+
+@dataclass(frozen=True, eq=False)
+class Bench:
+    spec: Spec
+    trials: Trials
+    exact: Circuit
+    options: HardwareSection
+    """The effects that are switched on: the spec's, or one of them alone."""
+    instantaneous: bool = True
+    """Whether the op-amps' own dynamics are left out."""
+
+    @cached_property
+    def nominal(self) -> Circuit:
+        return purchased(self.exact, self.options)
+
+    @property
+    def is_random(self) -> bool:
+        stages = self.exact.stages
+        return self.options.has_mismatch or self.options.has_stuck or bool(stages and np.any(stages.offset))
+
+    @property
+    def block_length(self) -> int:
+        """How many chips to draw at once."""
+        if not self.instantaneous:
+            return 1
+        size = self.exact.size
+        values = (
+            len(self.trials.starts) * size**2 + len(self.exact.synapses.target) * 8 * self.exact.has_wires
+        )
+        return int(np.clip(_BLOCK_VALUES // values, 1, _LONGEST_BLOCK))
+
+    def chip_passes(self, passed: Mask) -> Mask:
+        """(...) from the trials' results (..., K)."""
+        return np.asarray(passed.mean(axis=-1) >= self.trials.share_needed - 1e-12)
+
+    def run(self, numbers: Sequence[int]) -> Outcomes:
+        chips = draw_chips(self.nominal, self.options, self.spec.seed, numbers)
+        equation = Equation(chips)
+        if not self.instantaneous:
+            ends = _stacked([self._run_full_model(one_chip(chips, k)) for k in range(len(numbers))])
+        elif (
+            len(self.trials.starts) - 1
+        ) * chips.size**2 >= _WEIGHTS_WORTH_SHARING or chips.size > _DENSE_NEURONS:
+            ends = _stacked([self._run_alone(equation, k) for k in range(len(numbers))])
+        else:
+            ends = self._run_together(equation, len(numbers))
+        finished = np.all(np.isfinite(ends.outputs), axis=-1)
+        power = equation.power(ends.voltages.swapaxes(0, 1), ends.outputs.swapaxes(0, 1)).T
+        margin = np.nan_to_num(np.min(np.abs(ends.voltages) / self._drive, axis=(1, 2)))
+        return Outcomes(self.trials.passes(ends.outputs) & finished, ends.settling_time, power, margin)
+
+    def run_in_spice(self, task: tuple[int, int]) -> Array:
+        """(N,) the final outputs of one chip (by number) in one trial (by index)."""
+        number, trial = task
+        chip = one_chip(draw_chips(self.nominal, self.options, self.spec.seed, [number]), 0)
+        spec = replace(self.spec, start=self.trials.starts[trial])
+        with running_spice(spec, _SPICE_RTOL, circuit=self._in_trial(chip, trial)) as finish:
+            return finish().outputs[-1]
+
+    @cached_property
+    def _extra_bias(self) -> Array:
+        """(K, N) what each trial's own input adds. It comes from an exact source."""
+        if self.trials.bias is None:
+            return np.zeros_like(self.trials.starts)
+        return self.trials.bias - self.spec.network.bias
+
+    @cached_property
+    def _drive(self) -> Array:
+        reach = self.spec.network.reach(np.zeros(self.exact.size), self.spec.stop)
+        return np.where(reach > 0, reach, 1.0)
+
+    def _in_trial(self, chip: Circuit, trial: int) -> Circuit:
+        return replace(chip, bias=chip.bias + chip.current_scale * self._extra_bias[trial])
+
+    def _run_together(self, equation: Equation, chips: int) -> _Ends:
+        count, size = self.trials.starts.shape
+
+        def each_trial(values: Array, *shape: int) -> Array:
+            values = np.broadcast_to(values, (chips, *shape))
+            return values if count == 1 else np.repeat(values, count, axis=0)
+
+        offset = each_trial(equation.offset, size)
+        runs = run_many(
+            self.spec.network,
+            np.tile(self.trials.starts, (chips, 1)),
+            self.spec.stop,
+            rtol=_RTOL,
+            capacitance=equation.capacitance[None],
+            conductance=each_trial(equation.conductance, size),
+            bias=(equation.bias[:, None] + self._extra_bias).reshape(-1, size),
+            gain=each_trial(equation.gain, size),
+            offset=offset,
+            weights=each_trial(equation.dense_weights, size, size),
+            into=each_trial(equation.into, len(self.exact.inputs), size),
+            threads=1,
+        )
+        voltages, outputs = (
+            values.reshape(chips, count, size) for values in (runs.voltages + offset, runs.outputs)
+        )
+        return _Ends(voltages, outputs, runs.settling_time.reshape(chips, count))
+
+    def _run_alone(self, equation: Equation, index: int) -> _Ends:
+        network = equation.network(self.spec.network, index)
+        offset = np.broadcast_to(equation.offset, equation.conductance.shape)[index]
+        runs = run_many(
+            network,
+            self.trials.starts,
+            self.spec.stop,
+            rtol=_RTOL,
+            bias=network.bias + self._extra_bias,
+            offset=offset[None],
+            threads=1,
+        )
+        return _Ends(runs.voltages + offset, runs.outputs, runs.settling_time)
+
+    def _run_full_model(self, chip: Circuit) -> _Ends:
+        from hopfield_analog.ode import single
+
+        traces = [
+            single.run(
+                OpAmpSystem(self._in_trial(chip, k), self.spec.network),
+                start,
+                self.spec.times,
+                _FULL_MODEL_RTOL,
+            )
+            for k, start in enumerate(self.trials.starts)
+        ]
+        return _Ends(
+            np.array([trace.voltages[-1] for trace in traces]),
+            np.array([trace.outputs[-1] for trace in traces]),
+            np.array([trace.settling_time for trace in traces], dtype=float),
+        )
+
+
+def _stacked(chips: list[_Ends]) -> _Ends:
+    return _Ends(*map(np.array, zip(*chips, strict=True)))
