@@ -15,7 +15,7 @@ from hopfield_analog.model.weights import DenseWeights, SparseWeights
 from hopfield_analog.results import Summary
 
 # After the ramp the gain holds for this share of it, and these time constants more.
-_HOLD_SHARE, _HOLD = 0.125, 8
+_HOLD_SHARE, _HOLD = 0.125, 12
 _DENSE_SHARE = 0.25
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 _MISMATCH = 1e-3

@@ -32,7 +32,7 @@ class Problem(Design):
 
     objective_name: ClassVar[str]
     maximises: ClassVar[bool] = False
-    steps_per_tau: ClassVar[float] = 1.0
+    steps_per_tau: ClassVar[float] = 0.25
     """About how many steps the ensemble engine takes in a time constant."""
 
     tau: Annotated[float, Number("s", "positive")] = 1e-3

@@ -18,10 +18,11 @@ from hopfield_analog.model.network import Network
 PENALTY = 2.0
 # A neuron's self-feedback: this much of its city's distance to its nearest neighbours,
 # and this much of the longest leg that no tour can avoid.
-NEIGHBOURS, NEIGHBOUR_FEEDBACK, BOTTLENECK_FEEDBACK = 3, 2.0, 0.2
+NEIGHBOURS, NEIGHBOUR_FEEDBACK, BOTTLENECK_FEEDBACK = 3, 1.8, 0.15
 # The last logistic gain, times the median self-feedback.
 LAST_LOOP_GAIN = 20.0
-RAMP = 40.0
+# In time constants. Few cities are better served by the variety that a quick ramp leaves.
+RAMP_PER_NEURON, SHORTEST_RAMP, LONGEST_RAMP = 0.15, 10.0, 150.0
 START_NOISE = (0.03, 1.0)
 _LEAST_FEEDBACK = 0.01
 
@@ -33,7 +34,7 @@ class TspDesign(Annealed):
     acceptable_means: ClassVar[str] = "a valid tour"
     default_shape: ClassVar[str] = "logistic"
     default_range: ClassVar[tuple[float, float]] = (0.0, 1.0)
-    steps_per_tau: ClassVar[float] = 15.0
+    steps_per_tau: ClassVar[float] = 5.0
 
     type: Literal["tsp"]
     cities: Annotated[Cities | None, CityList()] = None
@@ -58,7 +59,7 @@ class TspDesign(Annealed):
 
     @property
     def ramp_length(self) -> float:
-        return RAMP
+        return float(np.clip(RAMP_PER_NEURON * len(self.atlas) ** 2, SHORTEST_RAMP, LONGEST_RAMP))
 
     def landscape(self) -> Landscape:
         count, distances = len(self.atlas), _normalised(self.atlas.distances)

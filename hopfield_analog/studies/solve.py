@@ -20,8 +20,8 @@ from hopfield_analog.studies.parallel import Executor, Progress, map_tasks
 from hopfield_analog.units import Quantity
 
 _ENGINES = ("ode", "spice")
-# Only the signs at the end matter, and they are decided by differences far larger than this.
-_LOOSE_RTOL = 1e-3
+# Only the signs at the end matter. Single runs may then end elsewhere, but their distribution is the same.
+_LOOSE_RTOL = 0.02
 _RTOL = 1e-6
 _RTOL_RANGE = (1e-12, 1e-1)
 # The default number of starts costs about this many steps x synapses: some seconds of one core.
@@ -80,9 +80,8 @@ class Solution(Result):
 
     @property
     def settling_time(self) -> float | None:
-        """The circuit's own, in seconds: the median over the best runs. None if most did not settle."""
-        times = self.settling_times[self.reached_best if self.feasible else slice(None)]
-        median = float(np.median(np.nan_to_num(times, nan=np.inf, posinf=np.inf)))
+        """The circuit's own, in seconds: the median over the runs. None if half did not settle."""
+        median = float(np.median(np.where(np.isnan(self.settling_times), np.inf, self.settling_times)))
         return median if median < np.inf else None
 
     def summary(self) -> Summary:
@@ -171,7 +170,7 @@ def _run_ode(
 
     options: dict[str, Any] = {"rtol": rtol or _RTOL}
     if rtol is None and isinstance(spec.design, Annealed):
-        options = {"rtol": _LOOSE_RTOL, "dtype": np.float32}
+        options = {"rtol": _LOOSE_RTOL, "dtype": np.float32, "method": "chebyshev"}
     runs = simulate_many(spec, count, executor=executor, progress=progress, **options)
     if not runs.ok.all():
         raise EngineError(
