@@ -13,10 +13,10 @@ from hopfield_analog.model.network import Network
 from hopfield_analog.model.weights import SparseWeights, Weights
 
 # The ramp, in time constants. Large networks gain from a slow one, small ones from more starts.
-RAMP_PER_NEURON, SHORTEST_RAMP, LONGEST_RAMP = 0.5, 10.0, 1500.0
+_RAMP_PER_NEURON, _SHORTEST_RAMP, _LONGEST_RAMP = 0.5, 10.0, 1500.0
 # The last gain over the first.
-LEAST_GAIN_RATIO, MOST_GAIN_RATIO = 8.0, 1000.0
-START_NOISE = (0.03, 10.0)
+_LEAST_GAIN_RATIO, _MOST_GAIN_RATIO = 8.0, 1000.0
+_START_NOISE = (0.03, 10.0)
 _POWER_STEPS = 60
 _NEGLIGIBLE = 1e-12
 _WEAKEST_MODE = 0.01
@@ -44,7 +44,7 @@ class SpinDesign(Annealed):
 
     @property
     def ramp_length(self) -> float:
-        return float(np.clip(RAMP_PER_NEURON * len(self.cost.fields), SHORTEST_RAMP, LONGEST_RAMP))
+        return float(np.clip(_RAMP_PER_NEURON * len(self.cost.fields), _SHORTEST_RAMP, _LONGEST_RAMP))
 
     def landscape(self) -> Landscape:
         couplings, fields = self.cost
@@ -54,11 +54,11 @@ class SpinDesign(Annealed):
         first = 1 / (drive * np.maximum(leading_eigenvalues(-couplings, drive), _WEAKEST_MODE))
         # The ramp goes on until the smallest difference between coefficients can swing an amplifier.
         finest = np.min(np.diff(np.unique(np.abs(np.r_[0.0, couplings.data, fields]))), initial=1.0)
-        ratio = 1 / np.clip(finest * first.min(), 1 / MOST_GAIN_RATIO, 1 / LEAST_GAIN_RATIO)
+        ratio = 1 / np.clip(finest * first.min(), 1 / _MOST_GAIN_RATIO, 1 / _LEAST_GAIN_RATIO)
         return Landscape(-couplings, -fields, first, ratio * first)
 
     def starts(self, network: Network, random: np.random.Generator, count: int) -> Array:
-        return noise(random, count, network.size, *START_NOISE) / network.amplifier.steepness()
+        return noise(random, count, network.size, *_START_NOISE) / network.amplifier.steepness()
 
     def acceptable(self, answers: Answers) -> Mask:
         spins = np.where(answers.solutions > 0, 1.0, -1.0)

@@ -15,15 +15,15 @@ from hopfield_analog.model.arrays import Array, Mask
 from hopfield_analog.model.network import Network
 
 # In units of the longest distance: the price of a city or a stop that is not used exactly once.
-PENALTY = 2.0
+_PENALTY = 2.0
 # A neuron's self-feedback: this much of its city's distance to its nearest neighbours,
 # and this much of the longest leg that no tour can avoid.
-NEIGHBOURS, NEIGHBOUR_FEEDBACK, BOTTLENECK_FEEDBACK = 3, 1.8, 0.15
+_NEIGHBOURS, _NEIGHBOUR_FEEDBACK, _BOTTLENECK_FEEDBACK = 3, 1.8, 0.15
 # The last logistic gain, times the median self-feedback.
-LAST_LOOP_GAIN = 20.0
+_LAST_LOOP_GAIN = 20.0
 # In time constants. Few cities are better served by the variety that a quick ramp leaves.
-RAMP_PER_NEURON, SHORTEST_RAMP, LONGEST_RAMP = 0.15, 10.0, 150.0
-START_NOISE = (0.03, 1.0)
+_RAMP_PER_NEURON, _SHORTEST_RAMP, _LONGEST_RAMP = 0.15, 10.0, 150.0
+_START_NOISE = (0.03, 30.0)
 _LEAST_FEEDBACK = 0.01
 
 
@@ -59,21 +59,21 @@ class TspDesign(Annealed):
 
     @property
     def ramp_length(self) -> float:
-        return float(np.clip(RAMP_PER_NEURON * len(self.atlas) ** 2, SHORTEST_RAMP, LONGEST_RAMP))
+        return float(np.clip(_RAMP_PER_NEURON * len(self.atlas) ** 2, _SHORTEST_RAMP, _LONGEST_RAMP))
 
     def landscape(self) -> Landscape:
         count, distances = len(self.atlas), _normalised(self.atlas.distances)
         both_ways = (distances + distances.T) / 2
-        local = np.sort(both_ways, axis=1)[:, 1 : NEIGHBOURS + 1].mean(axis=1)
-        feedback = NEIGHBOUR_FEEDBACK * local + BOTTLENECK_FEEDBACK * _bottleneck(both_ways)
+        local = np.sort(both_ways, axis=1)[:, 1 : _NEIGHBOURS + 1].mean(axis=1)
+        feedback = _NEIGHBOUR_FEEDBACK * local + _BOTTLENECK_FEEDBACK * _bottleneck(both_ways)
         feedback = np.maximum(feedback, _LEAST_FEEDBACK)
         # Every tour enters and leaves each city once, so this shifts all lengths alike.
         # Without it, a remote city is cheaper to skip than to visit.
         legs = distances - (local[:, None] + local) / 2
         weights = _weights(legs, feedback)
-        bias = np.repeat(2 * PENALTY - feedback / 2, count)
+        bias = np.repeat(2 * _PENALTY - feedback / 2, count)
         first = 1 / _first_temperature(both_ways, feedback)
-        last = max(LAST_LOOP_GAIN / np.median(feedback), 2 * first)
+        last = max(_LAST_LOOP_GAIN / np.median(feedback), 2 * first)
         # From outputs of 0 and 1 and a logistic gain, to outputs of -1 and 1 and a slope.
         slopes = np.repeat(mismatch(count), count) / 4
         return Landscape(weights, 2 * bias + weights.sum(axis=1), first * slopes, last * slopes)
@@ -82,7 +82,7 @@ class TspDesign(Annealed):
         """Near the state in which each city is spread evenly over the stops."""
         amplifier = network.amplifier
         even = amplifier.low + 2 * amplifier.half_range / len(self.atlas)
-        scatter = noise(random, count, network.size, *START_NOISE) / (2 * amplifier.steepness())
+        scatter = noise(random, count, network.size, *_START_NOISE) / (2 * amplifier.steepness())
         return amplifier.inverse(np.full(network.size, even)) + scatter
 
     def decode(self, high: Mask) -> Answers:
@@ -121,7 +121,7 @@ def _weights(legs: Array, feedback: Array) -> Any:
     same, every = eye_array(count), csr_array(np.ones((count, count)))
     onward = kron(csr_array(legs), csr_array(np.roll(np.eye(count), 1, axis=1)), "csr")
     constraints = kron(same, every, "csr") + kron(every, same, "csr")
-    return csr_array(diags_array(np.repeat(feedback, count)) - PENALTY * constraints - (onward + onward.T))
+    return csr_array(diags_array(np.repeat(feedback, count)) - _PENALTY * constraints - (onward + onward.T))
 
 
 def _first_temperature(distances: Array, feedback: Array) -> float:
