@@ -1,5 +1,6 @@
 """Joining a Dask cluster, with a message for each way in which that fails."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -16,6 +17,8 @@ def connect(address: str, timeout: float = _PATIENCE) -> Iterator[Any]:
     """A client of the scheduler at `address`, once it has a worker and all run this version."""
     try:
         from distributed import Client
+        from distributed.client import ClosedClientError
+        from distributed.comm import CommClosedError
         from distributed.comm.addressing import get_address_host_port
     except ImportError:
         raise EngineError(f"Dask is not installed; `pip install '{_PACKAGE}[cluster]'` adds it") from None
@@ -34,9 +37,26 @@ def connect(address: str, timeout: float = _PATIENCE) -> Iterator[Any]:
         raise EngineError(
             f"no Dask scheduler answers at {quoted(address)} ({error}); check the address, and that it runs"
         ) from None
-    with client:
-        _check_cluster(client, timeout)
-        yield client
+    try:
+        with _quiet("distributed.client"), client:
+            _check_cluster(client, timeout)
+            yield client
+    except (ClosedClientError, CommClosedError):
+        raise EngineError(
+            f"the Dask scheduler at {quoted(address)} was lost; check that it still runs"
+        ) from None
+
+
+@contextmanager
+def _quiet(name: str) -> Iterator[None]:
+    """Dask logs a traceback for each lost connection, even one that it recovers from."""
+    logger = logging.getLogger(name)
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 def _check_cluster(client: Any, timeout: float) -> None:

@@ -115,8 +115,8 @@ def _stream(
 def _oldest(pending: deque[Any]) -> Any:
     try:
         outcome = pending[0].result()
-    except CancelledError as error:
-        raise EngineError(f"the executor gave up a task ({error}); check that it is still running") from None
+    except CancelledError:
+        raise EngineError("the cluster or executor dropped a task; check that it is still running") from None
     except Exception as error:
         if type(error).__name__ != "KilledWorker":  # by name, as Dask is optional
             raise

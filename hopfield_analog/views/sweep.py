@@ -101,7 +101,10 @@ def _curves(result: Sweep) -> Iterator[_Curve]:
 
 def _draw_peaks(panel: Axes, result: Sweep, peaks: tuple[Array, ...]) -> None:
     scale, directions = _scale(result.axes[0]), result.directions
-    size = 1.0 if sum(map(len, peaks)) > 3000 else 3.0
+    is_dense = sum(map(len, peaks)) > 3000
+    # A second diagram goes under the first, in larger dots, so that both show where they agree.
+    earlier = bool(panel.lines)
+    size = (1.5 if is_dense else 4.0) * (2.5 if earlier else 1.0)
     for curve in _curves(result):
         counts = [len(peaks[row]) for row in curve.rows]
         words = [_ENGINE_NAMES[result.engine], curve.label, directions[curve.rows[0]] * result.is_carried]
@@ -112,7 +115,8 @@ def _draw_peaks(panel: Axes, result: Sweep, peaks: tuple[Array, ...]) -> None:
             markersize=size,
             markeredgewidth=0.5,
             label=", ".join(filter(None, words)),
-            rasterized=size == 1.0,
+            rasterized=is_dense,
+            zorder=1.9 if earlier else 2,
         )
     _apply(panel, "x", scale)
     panel.set_ylabel(f"peaks of node voltage n{result.neuron} (V)")
@@ -204,7 +208,7 @@ def _draw_curves(panel: Axes, result: Sweep, positions: Array, shown: _Shown) ->
     if shown.names:
         panel.set_yticks(range(len(shown.names)), shown.names)
     elif shown.is_answer:
-        panel.yaxis.set_major_locator(MaxNLocator("auto", integer=True))
+        panel.yaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
 
 
 def _add_legend(panel: Axes, result: Sweep, is_first: bool) -> None:
@@ -222,7 +226,15 @@ def _add_legend(panel: Axes, result: Sweep, is_first: bool) -> None:
 def _plot_maps(result: Sweep, axes: AxesLike) -> Figure:
     output = _measured(result.outputs[:, result.neuron - 1], f"final output a{result.neuron}", "V")
     settling = _measured(result.settling_time, "settling time", "s")
-    shown = [*(_answers(result) or [output]), settling._replace(label=f"{settling.label}; grey if none")]
+    faults = [
+        _Shown(label, np.where(result.ok, runs, np.nan), ("no", "yes"))
+        for label, runs in _faults(result).items()
+    ]
+    shown = [
+        *(_answers(result) or [output]),
+        *faults,
+        settling._replace(label=f"{settling.label}; grey if none"),
+    ]
     ways = 1 + result.is_carried
     size = (4 + 4 * ways, 3.4 * len(shown))
     figure, drawn = panels(axes, len(shown), ways, size=size, title=result.name, sharex=True, sharey=True)
@@ -231,6 +243,7 @@ def _plot_maps(result: Sweep, axes: AxesLike) -> Figure:
     for line, quantity in zip(np.reshape(np.array(drawn, dtype=object), (-1, ways)), shown, strict=True):
         known = quantity.values[np.isfinite(quantity.values)]
         limits = (known.min(), known.max()) if len(known) else (0, 1)
+        limits = (0, max(1, len(quantity.names) - 1)) if quantity.names else limits
         for panel, block in zip(line, rows, strict=True):
             x = across.positions[result.indices[block[:, 0], 0]]
             values = quantity.values[block[np.ix_(np.argsort(x), np.argsort(up.positions))]]
@@ -238,6 +251,7 @@ def _plot_maps(result: Sweep, axes: AxesLike) -> Figure:
             panel.set(facecolor="0.85", title=result.directions[block[0, 0]] * result.is_carried)
             _apply(panel, "x", across)
             _apply(panel, "y", up)
+            panel.label_outer()
         bar = figure.colorbar(mesh, ax=list(line), label=quantity.label)
         if quantity.names:
             bar.set_ticks(range(len(quantity.names)), labels=quantity.names)

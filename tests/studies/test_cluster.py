@@ -15,6 +15,7 @@ from numpy.testing import assert_array_equal
 import hopfield_analog as ha
 from hopfield_analog.cli.app import app
 from hopfield_analog.studies.cluster import connect
+from hopfield_analog.studies.parallel import map_tasks
 
 DRIVEN = Path("circuits/driven.yaml").resolve()
 
@@ -81,6 +82,20 @@ def test_a_scheduler_without_workers_is_reported():
         connect(cluster.scheduler_address, timeout=1),
     ):
         pass
+
+
+def test_a_lost_scheduler_is_reported():
+    with (
+        local_cluster(0) as cluster,
+        Client(cluster.scheduler_address, set_as_default=False, timeout=5) as client,
+    ):
+
+        def tasks():
+            yield 1
+            cluster.close()
+
+        with pytest.raises(ha.EngineError, match="check that it is still running"):
+            map_tasks(abs, tasks(), client)
 
 
 def test_a_port_with_no_scheduler_is_reported():

@@ -36,6 +36,13 @@ def test_a_map_puts_each_run_in_its_own_cell_both_ways():
         assert_allclose(panel.collections[0].get_array(), expected, atol=1e-6)
 
 
+def test_a_map_of_an_adc_shows_where_it_is_wrong():
+    result = ha.sweep("circuits/adc.yaml", {"network.input": "0..15:16", "hardware.mismatch": "0..10%:9"})
+    codes, wrong = (panel.collections[0].get_array() for panel in ha.plot_sweep(result).axes[:2])
+    assert_allclose(wrong, codes != np.arange(16))
+    assert wrong.any()
+
+
 def test_both_engines_share_a_bifurcation_diagram():
     _, panel = plt.subplots()
     for engine in ("ode", "spice"):
