@@ -17,6 +17,7 @@ def test_recall_draws_the_letter(command, tmp_path):
     changes = ("--set", "network.cue.pattern=T")
     done = command("recall", CIRCUITS / "letters.yaml", "--engine", "discrete", *changes, "--plot", "t.png")
     assert [line[-10:] for line in done.stdout.splitlines()[-10:]] == ["#" * 10] * 2 + ["....##...."] * 8
+    assert "pattern name T" in " ".join(done.stdout.split())
     assert (tmp_path / "t.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -36,10 +36,9 @@ def test_any_amplifier_recalls(amplifier, engine):
 
 
 def test_the_letters_are_recalled_in_ngspice():
-    result = ha.recall("circuits/letters.yaml", "spice")
-    assert np.count_nonzero(result.cue != result.design.stored[0]) == 20
-    assert_array_equal(result.state, result.design.stored[0])
-    assert result.summary()["pattern_name"] == "A"
+    spec = ha.load("circuits/letters.yaml")
+    signs = np.sign(ha.simulate(spec, "spice", rtol=1e-3).outputs)
+    assert np.count_nonzero(signs[[0, -1]] != spec.design.stored[0], axis=1).tolist() == [20, 0]
 
 
 @pytest.mark.parametrize("engine", ["ode", "discrete"])
