@@ -38,6 +38,7 @@ _LEADING_IF_LARGE = 4
 _FRAME_VALUES = 2**24
 # Lengths of run, in slowest time constants.
 _TRANSIENT, _PILOT, _BLOCK, _SHORTEST, _LONGEST = 200, 200, 50, 2000, 40_000
+_TRANSIENT_PARTS = 20
 _MOST_STEPS = 1e9
 _BATCHES = 16
 # The error aimed at: the larger of a share of the slowest rate and a share of the exponent.
@@ -125,7 +126,7 @@ class _Study:
         self.orbit = Orbit(spec, 2 * (duration or 0.0) + 2 * _LONGEST * self.unit)
         self.steady = simplified(held(self.orbit.system.network))
         size = len(self.orbit.state)
-        self.steps = max(_FEWEST_STEPS, int(_BUDGET / step_cost(self.orbit.system, size, count)))
+        self.step_cost = step_cost(self.orbit.system, size, count)
         self.frame = np.linalg.qr(random_stream(spec.seed, "tangents").standard_normal((size, count)))[0]
         self.step_error = np.zeros(count)
         self.notes = []
@@ -135,11 +136,18 @@ class _Study:
 
     def leave_transient(self) -> Exponents | None:
         """Run towards the attractor. Gives the result already if that is an equilibrium."""
-        length = min(_TRANSIENT * self.unit, self.steps * self.step / 4) / 4
-        for _ in range(4):
-            if result := self._at_equilibrium(*self.orbit.advance(length / 16, 16)):
+        for _ in range(_TRANSIENT_PARTS):
+            if result := self._at_equilibrium(*self.orbit.advance(_TRANSIENT * self.unit / _TRANSIENT_PARTS / 8, 8)):
                 return result
+            if self.orbit.work > _BUDGET / 3:
+                break
         return None
+
+    @property
+    def steps(self) -> int:
+        """How many of the present step the budget pays for, with the orbit at its price so far."""
+        orbit_cost = self.orbit.work * self.step / (self.orbit.time - self.orbit.last_change)
+        return max(_FEWEST_STEPS, int(_BUDGET / (self.step_cost + orbit_cost)))
 
     def choose_step(self) -> None:
         """Halve the step until doing so changes little, or the budget would last too short a time."""
@@ -153,7 +161,7 @@ class _Study:
             # Far less than half of the change is left, unless the amplifier has corners.
             self.step_error = np.abs(fine.logarithms - coarse.logarithms) / span / 2
             is_fine = np.all(self.step_error <= self._aim(fine.logarithms / span))
-            if is_fine or self.steps * self.step / 2 < 1.5 * _PILOT * self.unit:
+            if is_fine or _BUDGET / self.step_cost * self.step / 2 < 1.5 * _PILOT * self.unit:
                 return
 
     def average(self, progress: Callable[[int, int], object] | None) -> Exponents:
@@ -239,7 +247,7 @@ class _Study:
         """From the exponents' signs, 0 where that is in doubt, and the last stretch of the run."""
         is_still = np.max(np.ptp(levels(self.steady, outputs), axis=0)) < 1e-6
         if not self.periods and (is_still or signs[0] < 0 or self.steady.weights.symmetrizer is not None):
-            return "fixed point", ["the outputs come to rest, but the node voltages were still moving"]
+            return "fixed point", ["the run tends to rest, but its node voltages had not reached an equilibrium"]
         if signs[0] > 0:
             return "chaos", ["more than one exponent is positive: hyperchaos"] * bool(np.sum(signs > 0) > 1)
         if self.periods and signs[0] < 0:

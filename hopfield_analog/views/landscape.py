@@ -16,6 +16,7 @@ from hopfield_analog.studies.analysis import Analysis, Equilibrium
 from hopfield_analog.studies.dynamics.basins import affordable_runs
 from hopfield_analog.studies.dynamics.plane import Plane, overlap_plane
 from hopfield_analog.studies.dynamics.steady import levels, time_scale, voltages_at
+from hopfield_analog.units import format_value
 from hopfield_analog.views.figures import AxesLike, in_units, panels, plain_text
 
 # Grids stop just short of the rails, where n is infinite.
@@ -157,7 +158,9 @@ def _draw_contours(panel: Axes, across: Array, up: Array, heights: Array, label:
     steps = np.unique(np.nanquantile(heights, np.linspace(0, 1, 17)))
     filled = panel.contourf(across, up, heights, steps, colors=_shades(len(steps) - 1))
     panel.contour(across, up, heights, steps, colors="w", linewidths=0.4, linestyles="solid")
-    panel.figure.colorbar(filled, ax=panel, label=label, shrink=0.8, format="%.3g")
+    bar = panel.figure.colorbar(filled, ax=panel, label=label, shrink=0.8)
+    shown = np.where(np.abs(steps) < 1e-9 * np.ptp(steps), 0.0, steps)[::2]
+    bar.set_ticks(steps[::2].tolist(), labels=[f"{value:.3g}" for value in shown])
 
 
 def _shades(count: int) -> Array:
@@ -170,9 +173,10 @@ def _draw_surface(panel: Any, axis: Array, heights: Array, label: str) -> None:
         panel.remove()
         panel = figure.add_subplot(place, projection="3d")
     panel.plot_surface(*np.meshgrid(axis, axis), heights, cmap="viridis", rcount=40, ccount=40)
-    panel.set(xlabel="a1 (V)", ylabel="a2 (V)", zlabel=label)
+    panel.set(xlabel="a1 (V)", ylabel="a2 (V)")
+    panel.set_title(label, fontsize="medium")
     panel.locator_params(nbins=4)
-    panel.set_box_aspect(None, zoom=0.85)
+    panel.set_box_aspect(None, zoom=0.9)
     panel.view_init(28, -55)
 
 
@@ -235,7 +239,7 @@ def _draw_shares(panel: Axes, analysis: Analysis) -> None:
 
 def _bar(analysis: Analysis, number: int, point: Equilibrium) -> tuple[str, str]:
     if point.memory is None:
-        return f"attractor {number}, energy {point.energy:.4g} {analysis.energy_unit}".strip(), "C0"
+        return f"attractor {number}, energy {format_value(point.energy, analysis.energy_unit)}", "C0"
     outcome, nearest = point.memory["outcome"], point.memory["nearest"]
     names = {
         "recalled": f"pattern {nearest}",

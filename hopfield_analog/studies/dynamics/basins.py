@@ -20,13 +20,13 @@ from hopfield_analog.studies.dynamics.steady import (
 UNSETTLED, RUNAWAY, CONTINUUM = -1, -2, -3
 """The fates of a run other than an attractor's index."""
 
-# In slowest time constants. Only the runs that still move go on to the next.
+# In slowest time constants. Only the runs that still move, and are not stiff, go on to the next.
 _ROUNDS = (40, 160, 640)
 _STILL = 1e-4
 _NEAR = 0.05
 _PILOT_RUNS = 8
 _WORK = 1e9  # steps times `derivative_cost`
-_STIFF_RUNS = 32
+_STIFF_RUNS, _RESTLESS_STIFF_RUNS = 32, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +38,23 @@ class Ends:
 
 def affordable_runs(network: Network, starts: Array) -> int:
     """How many of these starts can be run in a few seconds, judged by the steps that the first few take."""
-    runs = run_many(network, starts[:_PILOT_RUNS], _ROUNDS[0] * time_scale(network), until_settled=True)
-    if np.any(runs.status == Status.RESCUED):
-        return min(len(starts), _STIFF_RUNS)
+    stop = _ROUNDS[0] * time_scale(network)
+    runs = run_many(network, starts[:_PILOT_RUNS], stop, until_settled=True, rescue=False)
+    if not runs.ok.all():
+        return _affordable_stiff_runs(network, starts[:_STIFF_RUNS], stop)
     rounds = np.where(runs.status == Status.SETTLED, 1, sum(_ROUNDS) / _ROUNDS[0])
     count = _WORK / (np.mean(rounds * runs.steps) + 1) / derivative_cost(network)
     return int(min(len(starts), max(count, 2 * _PILOT_RUNS)))
+
+
+def _affordable_stiff_runs(network: Network, starts: Array, stop: float) -> int:
+    """SciPy takes these one at a time: quickly if they come to rest, slowly if they keep switching."""
+    restless = 0
+    for count, start in enumerate(starts, 1):
+        restless += bool(np.isnan(run_many(network, start[None], stop).settling_time[0]))
+        if restless == _RESTLESS_STIFF_RUNS:
+            return count
+    return len(starts)
 
 
 def settle(network: Network, starts: Array) -> Ends:
@@ -53,7 +64,7 @@ def settle(network: Network, starts: Array) -> Ends:
         if not moving.any():
             break
         going, stop = np.flatnonzero(moving), length * time_scale(network)
-        runs = run_many(network, voltages[going], stop, times=[0.9 * stop], until_settled=True)
+        runs = run_many(network, voltages[going], stop, times=[0.9 * stop], until_settled=True, rescue=length == _ROUNDS[0])
         going, earlier, last = going[runs.ok], runs.sampled_voltages[runs.ok, 0], runs.voltages[runs.ok]
         voltages[going] = last
         moving[going] = np.max(np.abs(position(network, last) - position(network, earlier)), axis=1) > _STILL

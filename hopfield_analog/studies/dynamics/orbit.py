@@ -1,22 +1,23 @@
 """One long run of a spec's circuit, taken stretch by stretch, well past its stop time."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from hopfield_analog import limits
 from hopfield_analog.engines import system_of
-from hopfield_analog.errors import EngineError
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.inputs import PiecewiseLinear, Sine, Wave
 from hopfield_analog.model.network import Network
 from hopfield_analog.model.randomness import random_stream
+from hopfield_analog.model.system import System
 from hopfield_analog.ode.many import run_many
 from hopfield_analog.ode.single import integrate
 from hopfield_analog.spec.loading import located
 from hopfield_analog.spec.spec import Spec
 from hopfield_analog.spec.waves import PulseSection
-from hopfield_analog.studies.dynamics.steady import at_final_gain
+from hopfield_analog.studies.dynamics.steady import at_final_gain, derivative_cost
 
 _RTOL = 1e-7
 _SCIPY_RTOL = 1e-6
@@ -37,6 +38,8 @@ class Orbit:
     def __init__(self, spec: Spec, span: float) -> None:
         """Pulse trains are written out for `span` seconds, or as far as they can be: up to `horizon`."""
         self.time = 0.0
+        self.work = 0.0
+        """A rough price of the run so far, in microseconds, from counts of steps and not from a clock."""
         periods = _pulse_periods(spec)
         waves = (source.wave for index, source in enumerate(spec.network.inputs) if index not in periods)
         ends = [
@@ -53,26 +56,47 @@ class Orbit:
         self._atol = _SCIPY_RTOL * self.system.state_scale(start, spec.stop)
         if self.last_change:
             self.advance(self.last_change, 1)
+            self.work = 0.0
         if isinstance(self.system, Network):
             self.system = at_final_gain(self.system)
 
     def advance(self, step: float, count: int) -> tuple[Array, Array]:
         """Go on by `count` steps. Gives the times and the states (count + 1, S), the present first."""
         ahead = step * np.arange(count + 1)
-        if isinstance(self.system, Network):
-            inputs = (replace(given, wave=_later(given.wave, self.time)) for given in self.system.inputs)
-            network = replace(self.system, inputs=tuple(inputs))
-            runs = run_many(network, self.state[None], ahead[-1], times=ahead, rtol=_RTOL, threads=1)
-            if not runs.ok[0]:
-                raise EngineError(
-                    f"the run failed after {self.time:g} s; lower the gain or bring the time constants closer"
-                )
-            states = runs.sampled_voltages[0]
-        else:
-            states = integrate(self.system, self.state, self.time + ahead, _SCIPY_RTOL, self._atol)
         times = self.time + ahead
+        states = self._on_kernel(self.system, ahead) if isinstance(self.system, Network) else None
+        if states is None:
+            counted: Any = _Counted(self.system)
+            states = integrate(counted, self.state, times, _SCIPY_RTOL, self._atol)
+            self.work += counted.calls * (self._call_cost + derivative_cost(self.system.network) / 1000)
         self.time, self.state = float(times[-1]), states[-1]
         return times, states
+
+    @property
+    def _call_cost(self) -> float:
+        return 25 if isinstance(self.system, Network) else 80
+
+    def _on_kernel(self, network: Network, ahead: Array) -> Array | None:
+        """None if the run is too stiff for it."""
+        inputs = tuple(replace(given, wave=_later(given.wave, self.time)) for given in network.inputs)
+        later = replace(network, inputs=inputs)
+        runs = run_many(later, self.state[None], ahead[-1], times=ahead, rtol=_RTOL, threads=1, rescue=False)
+        self.work += int(runs.steps[0]) * derivative_cost(network) / 300
+        return runs.sampled_voltages[0] if runs.ok[0] else None
+
+
+class _Counted:
+    """A System that counts the calls of its right-hand side."""
+
+    def __init__(self, system: System) -> None:
+        self._system, self.calls = system, 0
+
+    def derivative(self, time: float, state: Array) -> Array:
+        self.calls += 1
+        return self._system.derivative(time, state)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._system, name)
 
 
 def _pulse_periods(spec: Spec) -> dict[int, float]:

@@ -74,10 +74,13 @@ def _guesses(network: Network, known: Array, corners: Array, random: np.random.G
 def _classified(network: Network, roots: Array, method: str) -> Found:
     roots = distinct(network, roots, _SAME)
     eigenvalues = spectra(network, roots)
-    is_singular = np.min(np.abs(eigenvalues), axis=1) <= zero_rate(network)
+    # With no leak, a node past the corner of its amplifier is in balance however much further it goes.
+    past_corner = np.abs(levels(network, network.amplifier.output(roots))) > 1 - 1e-9
+    on_ray = np.any(past_corner & (network.conductance == 0), axis=1)
+    is_singular = ~on_ray & (np.min(np.abs(eigenvalues), axis=1) <= zero_rate(network))
     singular = np.flatnonzero(is_singular)
     singular = singular[np.unique(groups(network, roots[singular], _SAME_IF_SINGULAR))]
-    isolated = np.ones(len(roots), dtype=bool)
+    isolated = ~on_ray
     if method != CONTRACTION:
         tested = [lies_on_continuum(network, roots[index]) for index in singular[:_CONTINUUM_TESTS]]
         # So many singular points, if all of those tested lie on a continuum, are that continuum's.

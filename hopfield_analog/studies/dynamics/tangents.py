@@ -39,7 +39,7 @@ class Growth:
 def step_cost(system: System, states: int, count: int) -> float:
     """A rough price of one step, in microseconds, to share out a budget that no clock decides."""
     if not isinstance(system, Network):
-        return 400 + states**2 / 5
+        return 150 + states**2 / 5
     if states <= FULL_SPECTRUM_NEURONS:
         return 1 + states**2 / 16
     return 200 + derivative_cost(system) * count / 400
