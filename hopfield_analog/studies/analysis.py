@@ -34,7 +34,7 @@ from hopfield_analog.units import Quantity
 
 _USUAL_STARTS = 1000
 # In a large network each new attractor costs a Newton and an Arnoldi iteration of its own.
-_START_VALUES, _FEWEST_STARTS = 25_000, 16
+_START_VALUES, _STARTS_IF_LARGE = 200_000, (16, 200)
 _MOST_STARTS = 1_000_000
 _CONTINUUM_POINTS_LISTED = 5
 _FULL_CIRCUIT_WORK = 1e7  # equilibria times the Jacobian's entries
@@ -165,7 +165,7 @@ def analyze(spec: SpecLike, *, starts: int | None = None) -> Analysis:
     spec = load(spec)
     system = system_of(spec)
     network = simplified(held(system.network))
-    random_ends = basins.settle(network, _random_starts(spec, network, starts))
+    random_ends = _random_ends(spec, network, starts)
     chosen_ends = basins.settle(network, _chosen_starts(spec, network))
     known = np.vstack([ends.voltages[ends.at_rest] for ends in (chosen_ends, random_ends)])
     corners = stable_corners(network)
@@ -195,16 +195,16 @@ def analyze(spec: SpecLike, *, starts: int | None = None) -> Analysis:
 def _usual_count(network: Network) -> int:
     if network.size <= DENSE_NEURONS:
         return _USUAL_STARTS
-    return max(_FEWEST_STARTS, _START_VALUES // network.size)
+    return int(np.clip(_START_VALUES // network.size, *_STARTS_IF_LARGE))
 
 
-def _random_starts(spec: Spec, network: Network, count: int | None) -> Array:
+def _random_ends(spec: Spec, network: Network, count: int | None) -> basins.Ends:
     most = min(_MOST_STARTS, limits.TRACE_VALUES // 10 // network.size)
     if count is not None and not (isinstance(count, int | np.integer) and 0 <= count <= most):
         raise InputError(f"starts is {count}; for this network give a whole number from 0 to {most:,}")
     shape = (_usual_count(network) if count is None else count, network.size)
     starts = voltages_at(network, random_stream(spec.seed, "basins").uniform(-1, 1, shape))
-    return starts[: basins.affordable_runs(network, starts)] if count is None else starts
+    return (basins.settle_affordable if count is None else basins.settle)(network, starts)
 
 
 def _chosen_starts(spec: Spec, network: Network) -> Array:
@@ -294,7 +294,10 @@ def _notes(given: Network, found: Found, other_shares: dict[str, float]) -> list
         "each input is held at its last value, and a sine at its mean": given.is_driven,
         "the weights are not symmetric, so the energy may rise": bool(reasons_energy_may_rise(held(given))),
         "some equilibria form a continuum, of which a few points are listed": not found.isolated.all(),
-        "some runs never settle, and the Lyapunov exponents tell a cycle from chaos": other_shares["unsettled"] > 0,
+        "some runs never settle, and the Lyapunov exponents tell a cycle from chaos": other_shares[
+            "unsettled"
+        ]
+        > 0,
         "some runs end with outputs on the rails and a node with no leak still charging": (
             other_shares["runaway"] > 0
         ),

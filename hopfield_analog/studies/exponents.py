@@ -1,5 +1,6 @@
 """The Lyapunov spectrum of the attractor that a spec's start leads to, and what kind of attractor it is."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -38,9 +39,9 @@ _LEADING_IF_LARGE = 4
 _FRAME_VALUES = 2**24
 # Lengths of run, in slowest time constants.
 _TRANSIENT, _PILOT, _BLOCK, _SHORTEST, _LONGEST = 200, 200, 50, 2000, 40_000
-_TRANSIENT_PARTS = 20
+_RESTING, _SHORT_TRANSIENT = 5, 20
 _MOST_STEPS = 1e9
-_BATCHES = 16
+_BATCHES, _BLOCKS_DRAWN = 16, 6
 # The error aimed at: the larger of a share of the slowest rate and a share of the exponent.
 _ABSOLUTE, _RELATIVE = 0.003, 0.004
 _SIGNIFICANT = 3.0  # error bars
@@ -136,11 +137,20 @@ class _Study:
 
     def leave_transient(self) -> Exponents | None:
         """Run towards the attractor. Gives the result already if that is an equilibrium."""
-        for _ in range(_TRANSIENT_PARTS):
-            if result := self._at_equilibrium(*self.orbit.advance(_TRANSIENT * self.unit / _TRANSIENT_PARTS / 8, 8)):
+        # Stretches start short and double, so that a run far faster than its leaks cannot overspend.
+        passed, length = 0.0, min(self.unit, 100 / max(self.steady.fastest_rate, 1e-300))
+        while passed < _TRANSIENT * self.unit and self.orbit.work < _BUDGET / 3:
+            stretch = self.orbit.advance(length / 2, 2)
+            if length >= _RESTING * self.unit and (result := self._at_equilibrium(*stretch)):
                 return result
-            if self.orbit.work > _BUDGET / 3:
-                break
+            passed, length = passed + length, min(2 * length, 2 * _RESTING * self.unit)
+        if passed < _SHORT_TRANSIENT * self.unit:
+            self.notes.append(
+                f"the run is so costly that its transient was cut to {Quantity(passed, 's')}; "
+                "slower changes are not seen"
+            )
+            self.unit = passed / _SHORT_TRANSIENT
+            self.step = min(self.step, self.unit / 4)
         return None
 
     @property
@@ -151,6 +161,7 @@ class _Study:
 
     def choose_step(self) -> None:
         """Halve the step until doing so changes little, or the budget would last too short a time."""
+        finest = 1.5 * _PILOT * self.unit * self.step_cost / _BUDGET
         while True:
             pairs = max(4, int(min(_PILOT * self.unit / self.step, self.steps / 20) / 2))
             self.step /= 2
@@ -160,8 +171,12 @@ class _Study:
             self.frame, span = fine.frame, times[-1] - times[0]
             # Far less than half of the change is left, unless the amplifier has corners.
             self.step_error = np.abs(fine.logarithms - coarse.logarithms) / span / 2
-            is_fine = np.all(self.step_error <= self._aim(fine.logarithms / span))
-            if is_fine or _BUDGET / self.step_cost * self.step / 2 < 1.5 * _PILOT * self.unit:
+            rates = fine.logarithms / span
+            is_fine = self.step_error <= self._aim(rates)
+            if abs(fine.trace) / span * finest > 10 * RESOLVED_SPREAD:
+                # No step that the budget allows would resolve the fastest decays.
+                is_fine |= (rates.max() - rates) * self.step > RESOLVED_SPREAD
+            if is_fine.all() or self.step / 2 < finest:
                 return
 
     def average(self, progress: Callable[[int, int], object] | None) -> Exponents:
@@ -173,11 +188,14 @@ class _Study:
         blocks = max(blocks, round(longest / self.step * len(self.frame) / _FRAME_VALUES))
         steps = 2 * int(np.ceil(longest / blocks / self.step / 2))
         span, rates, traces = longest / blocks, [], []
+        tail: deque[Array] = deque(maxlen=_BLOCKS_DRAWN)
         for done in range(1, blocks + 1):
             times, states = self.orbit.advance(span / steps, steps)
-            if result := self._at_equilibrium(times, states):
+            if span >= _RESTING * self.unit and (result := self._at_equilibrium(times, states)):
                 return result
             growth = grow(self.orbit.system, times, states, self.frame)
+            voltages, outputs = self.orbit.system.observe(times, states)
+            tail.append(voltages[1:, :3].copy())
             self.frame = growth.frame
             rates.append(growth.logarithms / span)
             traces.append(growth.trace / span)
@@ -188,7 +206,9 @@ class _Study:
         first = _lasting_from(np.array(rates)[:, 0], span)
         if first:
             self.notes.append(f"a chaotic transient of about {Quantity(first * span, 's')} is left out")
-        return self._result(np.array(rates[first:]), span, float(np.mean(traces[first:])), times, states)
+        return self._result(
+            np.array(rates[first:]), span, float(np.mean(traces[first:])), np.vstack(tail), outputs
+        )
 
     def _aim(self, exponents: Array) -> Array:
         return np.maximum(_ABSOLUTE / self.unit, _RELATIVE * np.abs(exponents))
@@ -224,7 +244,7 @@ class _Study:
             self.name, "fixed point", values, 0 * values + 0.0, float(trace), time, running, ends, (note,)
         )
 
-    def _result(self, rates: Array, span: float, trace: float, times: Array, states: Array) -> Exponents:
+    def _result(self, rates: Array, span: float, trace: float, orbit: Array, outputs: Array) -> Exponents:
         mean, notes = rates.mean(axis=0), []
         order = np.argsort(-mean)
         order = order[(mean.max() - mean[order]) * self.step < RESOLVED_SPREAD]
@@ -233,28 +253,36 @@ class _Study:
             notes.append(f"{self.count - len(order)} exponents below {bound:.3g} /s are too fast to resolve")
         values, errors = mean[order], np.hypot(_standard_error(rates), self.step_error)[order]
         time: Array = np.linspace(span, span * len(rates), len(rates))
-        voltages, outputs = self.orbit.system.observe(times, states)
         margins = np.maximum(_SIGNIFICANT * errors, _BOUNDED_GROWTH / time[-1])
         verdict, remarks = self._verdict(np.sign(values) * (np.abs(values) > margins), outputs)
         if errors[0] > 5 * self._aim(values)[0] and self.duration is None:
             notes.append("the error bars are wide; a longer duration narrows them")
         running = np.cumsum(rates[:, order], axis=0) * span / time[:, None]
-        return Exponents(
-            self.name, verdict, values, errors, trace, time, running, voltages[:, :3], (*remarks, *notes)
-        )
+        return Exponents(self.name, verdict, values, errors, trace, time, running, orbit, (*remarks, *notes))
 
     def _verdict(self, signs: Array, outputs: Array) -> tuple[str, list[str]]:
         """From the exponents' signs, 0 where that is in doubt, and the last stretch of the run."""
         is_still = np.max(np.ptp(levels(self.steady, outputs), axis=0)) < 1e-6
-        if not self.periods and (is_still or signs[0] < 0 or self.steady.weights.symmetrizer is not None):
-            return "fixed point", ["the run tends to rest, but its node voltages had not reached an equilibrium"]
+        must_rest = self.steady.weights.symmetrizer is not None
+        if not self.periods and (
+            is_still or must_rest or (signs[0] < 0 and self._circles_stable_point(outputs))
+        ):
+            return "fixed point", [
+                "the run tends to rest, but its node voltages had not reached an equilibrium"
+            ]
         if signs[0] > 0:
             return "chaos", ["more than one exponent is positive: hyperchaos"] * bool(np.sum(signs > 0) > 1)
         if self.periods and signs[0] < 0:
             return "cycle", ["the response is locked to the inputs"]
+        if signs[0] < 0:
+            return "cycle", ["a cycle's largest exponent is zero, so these are not well resolved"]
         if self.periods or np.sum(signs == 0) > 1:
             return "cycle", ["a further exponent may be zero: the motion may be quasi-periodic"]
         return "cycle", []
+
+    def _circles_stable_point(self, outputs: Array) -> bool:
+        roots, is_root = newton(self.steady, self.steady.amplifier.inverse(outputs.mean(axis=0))[None])
+        return bool(is_root[0] and spectra(self.steady, roots)[0, 0].real <= zero_rate(self.steady))
 
 
 def _standard_error(rates: Array) -> Array:

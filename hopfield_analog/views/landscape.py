@@ -13,7 +13,7 @@ from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.energy import energy
 from hopfield_analog.ode.many import run_many
 from hopfield_analog.studies.analysis import Analysis, Equilibrium
-from hopfield_analog.studies.dynamics.basins import affordable_runs
+from hopfield_analog.studies.dynamics.basins import settle
 from hopfield_analog.studies.dynamics.plane import Plane, overlap_plane
 from hopfield_analog.studies.dynamics.steady import levels, time_scale, voltages_at
 from hopfield_analog.units import format_value
@@ -22,7 +22,7 @@ from hopfield_analog.views.figures import AxesLike, in_units, panels, plain_text
 # Grids stop just short of the rails, where n is infinite.
 _EDGE = 0.995
 _GRID, _SLICE_VALUES = 121, 2_000_000
-_BASIN_GRID, _COARSEST_BASIN_GRID = 150, 12
+_BASIN_GRID = (8, 150)  # for the costliest and the cheapest runs
 _RUN_LENGTH, _RUN_POINTS, _RUN_VALUES = 20, 400, 4_000_000
 _BARS = 16
 _OUTCOME_COLOURS = {"recalled": "C2", "inverted": "C0", "spurious": "C3"}
@@ -182,8 +182,8 @@ def _draw_surface(panel: Any, axis: Array, heights: Array, label: str) -> None:
 
 def _draw_basins(panel: Axes, analysis: Analysis) -> None:
     amplifier, attractors = analysis.network.amplifier, analysis.attractors
-    trial = voltages_at(analysis.network, np.random.default_rng(0).uniform(-1, 1, (_BASIN_GRID**2, 2)))
-    side = max(_COARSEST_BASIN_GRID, int(np.sqrt(affordable_runs(analysis.network, trial))))
+    trial = settle(analysis.network, voltages_at(analysis.network, _square(np.array([-0.5, 0.6]))))
+    side = int(np.clip(np.sqrt(trial.affordable_runs), *_BASIN_GRID))
     # The two axes' cells are a little out of step, so that no start lies on a diagonal boundary.
     cells = _square((np.arange(side) + 0.5) * 2 / side - 1) + np.array([0.0, 0.01 / side])
     fates = (

@@ -1,13 +1,16 @@
 """Where runs end."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, fields
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from hopfield_analog.errors import EngineError
 from hopfield_analog.model.arrays import Array, Indices, Mask
 from hopfield_analog.model.network import Network
 from hopfield_analog.ode.many import Status, run_many
+from hopfield_analog.studies.dynamics.metered import OverBudget, metered_run
 from hopfield_analog.studies.dynamics.roots import groups, newton
 from hopfield_analog.studies.dynamics.steady import (
     DENSE_NEURONS,
@@ -20,13 +23,16 @@ from hopfield_analog.studies.dynamics.steady import (
 UNSETTLED, RUNAWAY, CONTINUUM = -1, -2, -3
 """The fates of a run other than an attractor's index."""
 
-# In slowest time constants. Only the runs that still move, and are not stiff, go on to the next.
+# In slowest time constants. Only the runs that still move go on to the next.
 _ROUNDS = (40, 160, 640)
+_SAMPLES = np.array([0.0, 0.9, 1.0])
 _STILL = 1e-4
 _NEAR = 0.05
 _PILOT_RUNS = 8
-_WORK = 1e9  # steps times `derivative_cost`
-_STIFF_RUNS, _RESTLESS_STIFF_RUNS = 32, 2
+_WORK = 1e9  # of the kernel: steps times `derivative_cost`
+_CALL_WORK = 15_000  # the same, for one call of the right-hand side by SciPy
+_MOST_STEPS = (2000, 200_000)  # of one round, in the largest and the smallest networks
+_MOST_CALLS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,46 +40,40 @@ class Ends:
     voltages: Array  # (B, N) V; the equilibrium itself where `at_rest`
     at_rest: Mask  # (B,)
     runaway: Mask  # (B,) the outputs stand still while a node with no leak charges without end
+    work: Array  # (B,) from counts of steps
+
+    @property
+    def affordable_runs(self) -> int:
+        """How many runs like these take a few seconds."""
+        return int(_WORK / (np.mean(self.work) + 1))
 
 
-def affordable_runs(network: Network, starts: Array) -> int:
-    """How many of these starts can be run in a few seconds, judged by the steps that the first few take."""
-    stop = _ROUNDS[0] * time_scale(network)
-    runs = run_many(network, starts[:_PILOT_RUNS], stop, until_settled=True, rescue=False)
-    if not runs.ok.all():
-        return _affordable_stiff_runs(network, starts[:_STIFF_RUNS], stop)
-    rounds = np.where(runs.status == Status.SETTLED, 1, sum(_ROUNDS) / _ROUNDS[0])
-    count = _WORK / (np.mean(rounds * runs.steps) + 1) / derivative_cost(network)
-    return int(min(len(starts), max(count, 2 * _PILOT_RUNS)))
-
-
-def _affordable_stiff_runs(network: Network, starts: Array, stop: float) -> int:
-    """SciPy takes these one at a time: quickly if they come to rest, slowly if they keep switching."""
-    restless = 0
-    for count, start in enumerate(starts, 1):
-        restless += bool(np.isnan(run_many(network, start[None], stop).settling_time[0]))
-        if restless == _RESTLESS_STIFF_RUNS:
-            return count
-    return len(starts)
+def settle_affordable(network: Network, starts: Array) -> Ends:
+    """Run as many of the starts as a few seconds allow, judged by the work that the first few take."""
+    pilot = settle(network, starts[:_PILOT_RUNS])
+    rest = settle(network, starts[_PILOT_RUNS : pilot.affordable_runs])
+    return Ends(*(np.concatenate([getattr(pilot, f.name), getattr(rest, f.name)]) for f in fields(Ends)))
 
 
 def settle(network: Network, starts: Array) -> Ends:
-    voltages = np.array(starts)
+    voltages, going, work = np.array(starts), np.arange(len(starts)), np.zeros(len(starts))
     moving, runaway = np.ones(len(starts), dtype=bool), np.zeros(len(starts), dtype=bool)
     for length in _ROUNDS:
-        if not moving.any():
+        if not len(going):
             break
-        going, stop = np.flatnonzero(moving), length * time_scale(network)
-        runs = run_many(network, voltages[going], stop, times=[0.9 * stop], until_settled=True, rescue=length == _ROUNDS[0])
-        going, earlier, last = going[runs.ok], runs.sampled_voltages[runs.ok, 0], runs.voltages[runs.ok]
+        ends, spent = _last_two(network, voltages[going], length * time_scale(network), length == _ROUNDS[0])
+        work[going] += spent
+        is_done = ~np.isnan(ends).any(axis=(1, 2))
+        going, earlier, last = going[is_done], ends[is_done, 0], ends[is_done, 1]
         voltages[going] = last
         moving[going] = np.max(np.abs(position(network, last) - position(network, earlier)), axis=1) > _STILL
         runaway[going] = moving[going] & _runs_away(network, earlier, last)
+        going = going[moving[going]]
     # A slow run may be near its end all the same, but only in a small network is it cheap to find out.
     tried = ~runaway if network.size <= DENSE_NEURONS else ~moving
     at_rest = np.zeros(len(starts), dtype=bool)
     voltages[tried], at_rest[tried] = _nearby_roots(network, voltages[tried])
-    return Ends(voltages, at_rest, runaway)
+    return Ends(voltages, at_rest, runaway, work)
 
 
 def fates(network: Network, ends: Ends, known: Array, labels: Indices) -> Indices:
@@ -85,6 +85,23 @@ def fates(network: Network, ends: Ends, known: Array, labels: Indices) -> Indice
         elsewhere = CONTINUUM if CONTINUUM in labels else UNSETTLED
         fate[ends.at_rest] = np.where(distance < _NEAR, labels[nearest], elsewhere)
     return fate
+
+
+def _last_two(network: Network, starts: Array, stop: float, is_first: bool) -> tuple[Array, Array]:
+    """(B, 2, N) the voltages near the end and at it, NaN where that costs too much; and each run's work."""
+    cost, times = derivative_cost(network), stop * _SAMPLES
+    most = int(np.clip(_WORK / _PILOT_RUNS / cost, *_MOST_STEPS))
+    runs = run_many(network, starts, stop, times=times[1:], until_settled=True, rescue=False, max_steps=most)
+    ends, calls = np.array(runs.sampled_voltages), np.zeros(len(starts))
+    # SciPy is quick on a stiff run that comes to rest, and slow on one that keeps switching.
+    for run in np.flatnonzero(~runs.ok if is_first else runs.status == Status.STIFF):
+        calls[run], scale = _MOST_CALLS, network.state_scale(starts[run], stop)
+        with suppress(OverBudget, EngineError):
+            states, calls[run] = metered_run(network, starts[run], times, scale, _MOST_CALLS)
+            ends[run] = states[1:]
+        if not is_first and calls.sum() > 2 * _MOST_CALLS:
+            break
+    return ends, runs.steps * float(cost) + calls * (_CALL_WORK + cost)
 
 
 def _runs_away(network: Network, earlier: Array, last: Array) -> Mask:

@@ -1,7 +1,6 @@
 """One long run of a spec's circuit, taken stretch by stretch, well past its stop time."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -11,16 +10,14 @@ from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.inputs import PiecewiseLinear, Sine, Wave
 from hopfield_analog.model.network import Network
 from hopfield_analog.model.randomness import random_stream
-from hopfield_analog.model.system import System
 from hopfield_analog.ode.many import run_many
-from hopfield_analog.ode.single import integrate
 from hopfield_analog.spec.loading import located
 from hopfield_analog.spec.spec import Spec
 from hopfield_analog.spec.waves import PulseSection
+from hopfield_analog.studies.dynamics.metered import metered_run
 from hopfield_analog.studies.dynamics.steady import at_final_gain, derivative_cost
 
 _RTOL = 1e-7
-_SCIPY_RTOL = 1e-6
 # Enough to leave a saddle, or a line of symmetry, that the start lies on exactly.
 _NUDGE = 1e-6
 
@@ -53,7 +50,7 @@ class Orbit:
         scale = self.system.network.state_scale(spec.start, spec.stop)
         start = spec.start + _NUDGE * scale * random_stream(spec.seed, "orbit").uniform(-1, 1, len(scale))
         self.state = self.system.initial_state(start)
-        self._atol = _SCIPY_RTOL * self.system.state_scale(start, spec.stop)
+        self._scale = self.system.state_scale(start, spec.stop)
         if self.last_change:
             self.advance(self.last_change, 1)
             self.work = 0.0
@@ -66,9 +63,8 @@ class Orbit:
         times = self.time + ahead
         states = self._on_kernel(self.system, ahead) if isinstance(self.system, Network) else None
         if states is None:
-            counted: Any = _Counted(self.system)
-            states = integrate(counted, self.state, times, _SCIPY_RTOL, self._atol)
-            self.work += counted.calls * (self._call_cost + derivative_cost(self.system.network) / 1000)
+            states, calls = metered_run(self.system, self.state, times, self._scale)
+            self.work += calls * (self._call_cost + derivative_cost(self.system.network) / 1000)
         self.time, self.state = float(times[-1]), states[-1]
         return times, states
 
@@ -83,20 +79,6 @@ class Orbit:
         runs = run_many(later, self.state[None], ahead[-1], times=ahead, rtol=_RTOL, threads=1, rescue=False)
         self.work += int(runs.steps[0]) * derivative_cost(network) / 300
         return runs.sampled_voltages[0] if runs.ok[0] else None
-
-
-class _Counted:
-    """A System that counts the calls of its right-hand side."""
-
-    def __init__(self, system: System) -> None:
-        self._system, self.calls = system, 0
-
-    def derivative(self, time: float, state: Array) -> Array:
-        self.calls += 1
-        return self._system.derivative(time, state)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._system, name)
 
 
 def _pulse_periods(spec: Spec) -> dict[int, float]:

@@ -7,7 +7,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import expm
 from scipy.linalg.lapack import dgeqrf, dorgqr
 
 from hopfield_analog.model.arrays import Array
@@ -97,8 +96,6 @@ def _exponentials(matrices: Array) -> Array:
     """By scaling and squaring, all at once: SciPy's `expm` would loop over them in Python."""
     norm = float(np.sqrt(np.einsum("kij,kij->k", matrices, matrices).max()))
     squarings = max(0, math.ceil(math.log2(norm / _TAYLOR_REACH + 1e-300)))
-    if squarings > 12:
-        return expm(matrices)
     scaled = matrices / 2**squarings
     square, identity = scaled @ scaled, np.eye(matrices.shape[-1])
     result = scaled / math.factorial(_TAYLOR_TERMS) + identity / math.factorial(_TAYLOR_TERMS - 1)

@@ -1,0 +1,131 @@
+"""Lyapunov spectra against published figures, closed forms, and the variational equation in SciPy."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.integrate import solve_ivp
+from scipy.sparse import block_diag
+
+import hopfield_analog as ha
+from benchmarks.chaos import REFERENCES
+from hopfield_analog.studies.exponents import _lasting_from
+
+OSCILLATOR = np.array([[1.5, -2], [2, 1.5]])
+
+
+def weights(W, tau=1, **sections):
+    return {"network": {"type": "weights", "W": W, "tau": tau}, **sections}
+
+
+def mean_over_cycle(derivative, quantity, start, marker, length=120):
+    """By SciPy alone: the mean of `quantity` between the last two rises of `marker` through zero."""
+    marker.direction = 1
+    run = solve_ivp(
+        lambda t, y: [*derivative(t, y[:-1]), quantity(t, y[:-1])],
+        (0, length),
+        [*start, 0],
+        events=marker,
+        rtol=1e-8,
+        atol=1e-10,
+    )
+    return np.diff(run.y_events[0][-2:, -1])[0] / np.diff(run.t_events[0][-2:])[0]
+
+
+@pytest.mark.parametrize("name", REFERENCES)
+def test_the_published_spectra_are_found_whatever_the_stop_time(name):
+    reference = REFERENCES[name]
+    result = ha.lyapunov_exponents(reference.spec | {"simulation": {"stop": 0.01}})
+    assert np.all(np.abs(result.exponents - reference.exponents) <= reference.allowed)
+    assert result.verdict == reference.verdict
+    assert result.exponents.sum() == pytest.approx(result.mean_trace, abs=1e-4)
+    assert np.all(result.errors < reference.allowed / 2)
+    assert_allclose(result.running[-1], result.exponents)
+
+
+def test_the_example_has_its_exponents_in_its_own_time_scale():
+    result = ha.lyapunov_exponents(ha.example("chaos"))
+    assert_allclose(result.exponents, [100, 0, -530], atol=20)
+    assert result.dimension == pytest.approx(2 + 0.10 / 0.53, abs=0.03)
+
+
+def test_error_bars_match_the_scatter_between_seeds():
+    results = [
+        ha.lyapunov_exponents(ha.load(ha.example("chaos"), {"seed": k}), duration=1) for k in range(12)
+    ]
+    scatter = np.std([result.exponents[0] for result in results], ddof=1)
+    assert 0.4 < scatter / np.mean([result.errors[0] for result in results]) < 2
+    assert results[0].time[-1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("shape", "gain"), [("tanh", 1), ("tanh", 30), ("saturating", 1), ("arctan", 2)])
+def test_a_planar_cycle_has_zero_and_the_mean_trace(shape, gain):
+    # The start is the unstable origin itself.
+    spec = ha.load(weights(OSCILLATOR, amplifier={"shape": shape, "gain": gain}, initial={"voltages": 0}))
+    network = spec.network
+    trace = mean_over_cycle(
+        network.derivative, lambda t, n: np.trace(network.jacobian(t, n)), [1, 0], lambda t, y: y[0], 50
+    )
+    result = ha.lyapunov_exponents(spec)
+    assert result.verdict == "cycle"
+    assert_allclose(result.exponents, [0, trace], atol=0.005)
+
+
+def test_at_rest_the_exponents_are_the_eigenvalues_real_parts():
+    result = ha.lyapunov_exponents(weights([[0.5, -2], [2, 0.5]], tau=1e-3))
+    assert result.verdict == "fixed point"
+    assert_allclose([*result.exponents, result.mean_trace], [-500, -500, -1000])
+    assert not result.errors.any()
+    assert result.dimension is None
+
+
+def test_a_slow_spiral_is_not_taken_for_a_cycle():
+    result = ha.lyapunov_exponents(weights([[0.999, -2], [2, 0.999]], initial={"voltages": 0.5}))
+    assert result.verdict == "fixed point"
+    assert_allclose(result.exponents, -0.001, atol=5e-4)
+
+
+def test_a_ramp_is_followed_to_its_end():
+    spec = weights(OSCILLATOR, amplifier={"gain": {"from": 3, "to": 0.2, "over": 50}}, simulation={"stop": 1})
+    assert_allclose(ha.lyapunov_exponents(spec).exponents, 0.2 * 1.5 - 1)
+
+
+@pytest.mark.parametrize(
+    "wave", [{"type": "sine", "frequency": 1 / 3}, {"type": "pulse", "width": 1, "period": 3, "rise": 0.2}]
+)
+def test_a_periodic_input_goes_on_past_the_stop_time(wave):
+    spec = weights([[-2]], inputs=[{"into": [3], "wave": wave}], simulation={"stop": 2})
+    network = ha.load(spec, {"simulation.stop": 40}).network
+    expected = mean_over_cycle(
+        network.derivative, lambda t, n: network.jacobian(t, n)[0, 0], [0], lambda t, y: t % 3 - 1.5, 40
+    )
+    result = ha.lyapunov_exponents(spec)
+    assert result.verdict == "cycle"
+    assert_allclose(result.exponents, [expected], atol=0.005)
+
+
+def test_two_unrelated_cycles_are_called_quasi_periodic():
+    result = ha.lyapunov_exponents(weights(np.kron(np.eye(2), OSCILLATOR), tau=[1, 1, 0.7071, 0.7071]))
+    assert result.verdict == "cycle"
+    assert "quasi-periodic" in result.notes[0]
+
+
+def test_a_large_network_gives_its_leading_exponents():
+    matrix = block_diag(
+        [REFERENCES["Huang and Yang"].spec["network"]["W"], np.zeros((197, 197))], format="csr"
+    )
+    result = ha.lyapunov_exponents(weights(matrix), duration=200)
+    assert result.verdict == "cycle"
+    assert_allclose(result.exponents, [0, -0.138, -0.138, -1], atol=0.02)
+
+
+def test_chaos_that_ends_in_a_cycle_is_left_out_but_a_lull_is_not():
+    swell = np.diff(np.sin(np.arange(65)))
+    assert _lasting_from(swell + 5 * (np.arange(64) < 20), 1) in (20, 21)
+    assert _lasting_from(swell + 5, 1) == _lasting_from(swell, 1) == 0
+    assert _lasting_from(swell + 5 * (np.abs(np.arange(64) - 30) > 10), 1) == 0
+
+
+@pytest.mark.parametrize("options", [{"count": 0}, {"count": 3}, {"duration": -1}, {"duration": 1e20}])
+def test_wrong_options_are_refused(options):
+    with pytest.raises(ha.InputError, match=next(iter(options))):
+        ha.lyapunov_exponents(weights(OSCILLATOR), **options)

@@ -1,0 +1,66 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import hopfield_analog as ha
+
+
+def marks(panel, label):
+    (line,) = [line for line in panel.lines if line.get_label() == label]
+    return line.get_xydata()
+
+
+def test_two_neurons_show_attractors_surface_and_basins():
+    _, given = plt.subplots(1, 3)
+    figure = ha.plot_analysis(ha.analyze(ha.example("two_neurons"), starts=0), given)
+    assert_allclose(marks(given[0], "attractor"), [[0.572873] * 2, [-0.572873] * 2], atol=1e-6)
+    assert_allclose(marks(given[0], "the spec's start")[0], [0.9, -0.5])
+    assert [panel.name for panel in figure.axes].count("3d") == 1
+    # The basins meet where a1 = -a2.
+    colours = np.asarray(given[2].images[0].get_array())
+    like_top_right = np.all(colours == colours[-1, -1], axis=2)
+    row, column = np.indices(like_top_right.shape)
+    assert np.array_equal(like_top_right, row + column >= len(colours) - 1)
+
+
+def test_a_memory_is_drawn_in_the_plane_of_two_overlaps():
+    analysis = ha.analyze(ha.load(ha.example("memory"), {"amplifier.gain": 50}), starts=40)
+    plane, shares = ha.plot_analysis(analysis, patterns=[2, 1]).axes[:2]
+    assert plane.get_xlabel() == "overlap with pattern 2"
+    assert {tuple(place) for place in marks(plane, "attractor").round(6)} == {(1, 0), (0, 1), (-1, 0), (0, -1)}
+    assert sum(bar.get_width() for bar in shares.patches) == pytest.approx(100)
+    with pytest.raises(ha.InputError, match="from 1 to 2"):
+        ha.plot_analysis(analysis, patterns=[1, 3])
+
+
+def test_one_neuron_shows_where_its_speed_is_zero():
+    analysis = ha.analyze({"network": {"type": "weights", "W": [[2]]}}, starts=0)
+    assert_allclose(marks(ha.plot_analysis(analysis).axes[0], "attractor"), [[1.915008, 0], [-1.915008, 0]], 1e-6)
+
+
+def test_a_network_with_no_attractor_is_drawn_over_its_first_outputs():
+    plane = ha.plot_analysis(ha.analyze(ha.example("chaos"), starts=4)).axes[0]
+    assert_allclose(marks(plane, "saddle")[0], np.tanh([0.6593, 0.4739]), atol=1e-4)
+
+
+def test_the_running_estimates_end_on_the_exponents():
+    result = ha.lyapunov_exponents(ha.example("chaos"), duration=0.5)
+    running = ha.plot_exponents(result).axes[0]
+    assert_allclose([line.get_ydata()[-1] for line in running.lines[:3]], result.exponents)
+
+
+def test_a_portrait_overlays_both_engines():
+    check = ha.compare(ha.example("chaos"), tolerance=1e-2)
+    panels = ha.plot_phase_portrait(check).axes
+    assert [(p.get_xlabel()[:2], p.get_ylabel()[:2]) for p in panels] == [("n1", "n2"), ("n1", "n3"), ("n2", "n3")]
+    assert_allclose(marks(panels[1], "SciPy"), check.ode.voltages[:, [0, 2]])
+    assert_allclose(marks(panels[1], "ngspice"), check.spice.voltages[:, [0, 2]])
+    with pytest.raises(ha.InputError, match="from 1 to 3"):
+        ha.plot_phase_portrait(check, neurons=[1, 4])
+
+
+def test_a_lone_neurons_portrait_is_its_speed():
+    trace = ha.simulate({"network": {"type": "weights", "W": [[0]]}, "initial": {"voltages": 2}})
+    voltage, speed = marks(ha.plot_phase_portrait(trace).axes[0], "SciPy").T
+    assert_allclose(speed, -voltage, atol=0.05)
