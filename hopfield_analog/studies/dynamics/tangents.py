@@ -88,8 +88,8 @@ def _mean_slopes(network: Network, voltages: Array) -> Array:
 def _mean_jacobians(system: System, times: Array, states: Array) -> Array:
     if isinstance(system, Network):
         return jacobians(system, _mean_slopes(system, states))
-    middles = zip((times[1:] + times[:-1]) / 2, (states[1:] + states[:-1]) / 2, strict=True)
-    return np.array([system.jacobian(time, state) for time, state in middles])
+    # Each sample stands for the step around it. Between samples, a guess would have the op-amps slewing.
+    return np.array([system.jacobian(time, state) for time, state in zip(times[1:], states[1:], strict=True)])
 
 
 def _exponentials(matrices: Array) -> Array:
