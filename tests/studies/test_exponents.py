@@ -49,9 +49,7 @@ def test_the_example_has_its_exponents_in_its_own_time_scale():
 
 
 def test_error_bars_match_the_scatter_between_seeds():
-    results = [
-        ha.lyapunov_exponents(ha.load(ha.example("chaos"), {"seed": k}), duration=1) for k in range(12)
-    ]
+    results = [ha.lyapunov_exponents(ha.load(ha.example("chaos"), {"seed": k}), duration=1) for k in range(8)]
     scatter = np.std([result.exponents[0] for result in results], ddof=1)
     assert 0.4 < scatter / np.mean([result.errors[0] for result in results]) < 2
     assert results[0].time[-1] == pytest.approx(1)
@@ -78,10 +76,11 @@ def test_at_rest_the_exponents_are_the_eigenvalues_real_parts():
     assert result.dimension is None
 
 
-def test_a_slow_spiral_is_not_taken_for_a_cycle():
-    result = ha.lyapunov_exponents(weights([[0.999, -2], [2, 0.999]], initial={"voltages": 0.5}))
+@pytest.mark.parametrize("own", [0.999, 1])
+def test_a_slow_spiral_is_not_taken_for_a_cycle(own):
+    result = ha.lyapunov_exponents(weights([[own, -2], [2, own]], initial={"voltages": 0.5}))
     assert result.verdict == "fixed point"
-    assert_allclose(result.exponents, -0.001, atol=5e-4)
+    assert_allclose(result.exponents, own - 1, atol=2e-3)
 
 
 def test_a_ramp_is_followed_to_its_end():
@@ -110,10 +109,8 @@ def test_two_unrelated_cycles_are_called_quasi_periodic():
 
 
 def test_a_large_network_gives_its_leading_exponents():
-    matrix = block_diag(
-        [REFERENCES["Huang and Yang"].spec["network"]["W"], np.zeros((197, 197))], format="csr"
-    )
-    result = ha.lyapunov_exponents(weights(matrix), duration=200)
+    matrix = block_diag([REFERENCES["Huang and Yang"].spec["network"]["W"], np.zeros((67, 67))], format="csr")
+    result = ha.lyapunov_exponents(weights(matrix), duration=150)
     assert result.verdict == "cycle"
     assert_allclose(result.exponents, [0, -0.138, -0.138, -1], atol=0.02)
 

@@ -28,7 +28,12 @@ def test_a_memory_is_drawn_in_the_plane_of_two_overlaps():
     analysis = ha.analyze(ha.load(ha.example("memory"), {"amplifier.gain": 50}), starts=40)
     plane, shares = ha.plot_analysis(analysis, patterns=[2, 1]).axes[:2]
     assert plane.get_xlabel() == "overlap with pattern 2"
-    assert {tuple(place) for place in marks(plane, "attractor").round(6)} == {(1, 0), (0, 1), (-1, 0), (0, -1)}
+    assert {tuple(place) for place in marks(plane, "attractor").round(6)} == {
+        (1, 0),
+        (0, 1),
+        (-1, 0),
+        (0, -1),
+    }
     assert sum(bar.get_width() for bar in shares.patches) == pytest.approx(100)
     with pytest.raises(ha.InputError, match="from 1 to 2"):
         ha.plot_analysis(analysis, patterns=[1, 3])
@@ -36,7 +41,9 @@ def test_a_memory_is_drawn_in_the_plane_of_two_overlaps():
 
 def test_one_neuron_shows_where_its_speed_is_zero():
     analysis = ha.analyze({"network": {"type": "weights", "W": [[2]]}}, starts=0)
-    assert_allclose(marks(ha.plot_analysis(analysis).axes[0], "attractor"), [[1.915008, 0], [-1.915008, 0]], 1e-6)
+    assert_allclose(
+        marks(ha.plot_analysis(analysis).axes[0], "attractor"), [[1.915008, 0], [-1.915008, 0]], 1e-6
+    )
 
 
 def test_a_network_with_no_attractor_is_drawn_over_its_first_outputs():
@@ -53,7 +60,11 @@ def test_the_running_estimates_end_on_the_exponents():
 def test_a_portrait_overlays_both_engines():
     check = ha.compare(ha.example("chaos"), tolerance=1e-2)
     panels = ha.plot_phase_portrait(check).axes
-    assert [(p.get_xlabel()[:2], p.get_ylabel()[:2]) for p in panels] == [("n1", "n2"), ("n1", "n3"), ("n2", "n3")]
+    assert [(p.get_xlabel()[:2], p.get_ylabel()[:2]) for p in panels] == [
+        ("n1", "n2"),
+        ("n1", "n3"),
+        ("n2", "n3"),
+    ]
     assert_allclose(marks(panels[1], "SciPy"), check.ode.voltages[:, [0, 2]])
     assert_allclose(marks(panels[1], "ngspice"), check.spice.voltages[:, [0, 2]])
     with pytest.raises(ha.InputError, match="from 1 to 3"):

@@ -147,7 +147,14 @@ def _leading(network: Network, slopes: Array) -> complex:
     for tolerance, restarts in ((1e-8, 8), (1e-4, 60), (1e-2, 200)):
         try:
             found = eigs(
-                operator, 1, which="LR", v0=start, tol=tolerance, ncv=40, maxiter=restarts, return_eigenvectors=False
+                operator,
+                1,
+                which="LR",
+                v0=start,
+                tol=tolerance,
+                ncv=40,
+                maxiter=restarts,
+                return_eigenvectors=False,
             )
         except ArpackError:  # a tight cluster at the top of the spectrum
             continue
