@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.random_networks import SHAPES
+from hopfield_analog.engines import running_spice
 
 FAULTS = ["synapse 5% off", "synapse missing", "wrong polarity", "capacitor 5% off", "wrong start"]
 OTHER_FAULTS = ["wrong source", "leak 5% off", "leak missing", "bias 5% off", "bias missing", "start missing"]
@@ -85,3 +86,21 @@ def plant(text: str, kind: str, seed: int) -> Fault:
 
 def names(suspect, fault: Fault) -> bool:
     return (suspect.neuron, suspect.part, suspect.source) == fault[1:]
+
+
+def run_edited(spec, text: str):
+    """The trace of an edited netlist, as someone who built that circuit would record it."""
+    with running_spice(spec, keep_steps=True, text=text) as finish:
+        return finish()
+
+
+def write_scope_file(path, trace, channels: list[str], noise: float, seed: int = 0) -> dict:
+    """Save some of a trace's `n<i>` and `a<i>` with Gaussian noise, a share of each peak. Gives the mapping."""
+    values = np.column_stack(
+        [(trace.voltages if name[0] == "n" else trace.outputs)[:, int(name[1:]) - 1] for name in channels]
+    )
+    values += noise * np.abs(values).max(axis=0) * np.random.default_rng([seed, 5]).normal(size=values.shape)
+    columns = {f"CH{k + 1}": name for k, name in enumerate(channels)}
+    header = f"Model,Bench scope\nRecord Length,{len(values)}\n\nTIME,{','.join(columns)}"
+    np.savetxt(path, np.column_stack([trace.time, values]), "%.9e", ",", header=header, comments="")
+    return columns

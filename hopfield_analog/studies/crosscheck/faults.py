@@ -26,6 +26,8 @@ _EXPLAINS_MOST = 0.8
 # A simulator's own error can pass for a part that is out by less than this.
 _SMALLEST_CHANGE = 2e-3
 _START_DOUBTS = 6.0
+_LASTING_SHARE = 0.25
+_NEWTON_SLIP = 0.02  # of half the range
 
 
 def balance_suspects(circuit: Circuit, balance: Balance, failing: Mask, sampled: bool) -> list[Suspect]:
@@ -51,7 +53,7 @@ def start_suspects(circuit: Circuit, balance: Balance, start: Array, expected: A
     seen = start + balance.start - expected
     off = np.abs(seen - start) / balance.start_doubt
     wrong = [i for i in np.argsort(-off).tolist() if off[i] > _START_DOUBTS]
-    return [start_suspect(circuit, i, start[i], seen[i]) for i in wrong[:_NEURONS_EXAMINED]]
+    return [start_suspect(circuit, i, float(start[i]), float(seen[i])) for i in wrong[:_NEURONS_EXAMINED]]
 
 
 def amplifier_suspects(
@@ -65,7 +67,12 @@ def amplifier_suspects(
     if len(probed) and not record.simulated:
         seen = record.outputs[:, probed]
         allowed += estimate_noise(seen, seen - departure[:, probed], 1).band(seen.size)
-    excess = np.max(np.abs(departure[:, probed]) / allowed, axis=0)
+    off = np.abs(departure[:, probed])
+    excess = np.max(off / allowed, axis=0)
+    if record.simulated:
+        # A loose simulator leaves an output a little off its curve now and then; a fault does so for long.
+        is_lasting = np.mean(off > allowed, axis=0) > _LASTING_SHARE
+        excess *= is_lasting | (off.max(axis=0) > _NEWTON_SLIP * amplifier.half_range)
     wrong = [int(probed[k]) for k in np.argsort(-excess) if excess[k] > 1]
     return [
         _amplifier_suspect(amplifier, record, departure[:, i], i, None if circuit.stages else f"BA{i + 1}")

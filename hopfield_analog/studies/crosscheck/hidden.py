@@ -1,4 +1,4 @@
-"""Suspects for a record that lacks some node voltages, so that no charge balance can be drawn up.
+"""Suspects where a charge balance cannot show them: a record that lacks some nodes, or is too noisy.
 
 Each part's effect on the probed channels is followed through the equation, linearised along the ODE's run.
 """
@@ -24,7 +24,7 @@ _STEPS = 240
 _BLOCKS = 60
 # Past this error the two runs are too far apart for the linear equation.
 _LINEAR_UP_TO = 0.15
-_EXPLAINS_ENOUGH = 0.7
+_EXPLAINS_ENOUGH = 0.85
 
 
 def hidden_suspects(circuit: Circuit, ode: Trace, overlay: Overlay) -> list[Suspect]:
@@ -57,9 +57,11 @@ def hidden_suspects(circuit: Circuit, ode: Trace, overlay: Overlay) -> list[Susp
         fits += fit_parts(circuit, i, Effects(residual, columns[:, i, :-1], rate_is_modelled=True))
         effects, one = Effects(residual, columns[:, i, -1:], rate_is_modelled=True), np.ones(1)
         moved = effects.best(0 * one, one)
-        suspect = start_suspect(circuit, i, ode.voltages[0, i], ode.voltages[0, i] + moved)
+        suspect = start_suspect(circuit, i, float(ode.voltages[0, i]), float(ode.voltages[0, i] + moved))
         fits.append(Fit(suspect, float(effects.leftover(moved * one)), 2.0, np.inf))
-    best = [fit.suspect for fit in leaders(fits, float(residual @ residual), len(residual))]
+    # The further the runs are apart, the less the linear equation can be trusted to rank near ties.
+    crudeness = min(float(worst[-1, 0]) / 4, 0.05)
+    best = [fit.suspect for fit in leaders(fits, float(residual @ residual), len(residual), crudeness)]
     return best if (best[0].explains or 0.0) >= _EXPLAINS_ENOUGH else unexplained
 
 

@@ -37,33 +37,37 @@ class Noise:
 
 def estimate_noise(observed: Array, expected: Array, smooth_samples: float) -> Noise:
     """The noise on channels (K, M). The circuit cannot move much within `smooth_samples`."""
-    found = [_channel_noise(residual, smooth_samples) for residual in (observed - expected).T]
+    found = [_channel_noise(*pair, smooth_samples) for pair in zip(observed.T, expected.T, strict=True)]
     spread, span = np.array(found).T
     step = np.array([_converter_step(channel) for channel in observed.T])
     # Noise as large as a step dithers it away.
     return Noise(spread, span, np.where(spread < step, step / 2, 0.0))
 
 
-def _channel_noise(residual: Array, smooth_samples: float) -> tuple[float, float]:
+def _channel_noise(observed: Array, expected: Array, smooth_samples: float) -> tuple[float, float]:
     """Noise of limited bandwidth looks white only in samples taken further apart."""
-    spread, span, lag = _white_noise(residual), 1, 2
-    while lag <= min(smooth_samples, len(residual) / _SEGMENT_SAMPLES):
-        wider = _white_noise(residual[::lag])
+    spread, span, lag = _white_noise(observed, expected), 1, 2
+    while lag <= min(smooth_samples, len(observed) / _SEGMENT_SAMPLES):
+        wider = _white_noise(observed[::lag], expected[::lag])
         if wider > 1.3 * spread:
             spread, span = wider, 2 * lag
         lag *= 2
     return spread, span
 
 
-def _white_noise(residual: Array) -> float:
-    if len(residual) < _FEWEST_SAMPLES:
+def _white_noise(observed: Array, expected: Array) -> float:
+    if len(observed) < _FEWEST_SAMPLES:
         return 0.0
-    count = int(np.clip(len(residual) // _SEGMENT_SAMPLES, 1, _SEGMENTS))
-    segments = [segment[:_MOST_SAMPLES] for segment in np.array_split(residual, count)]
-    low, high = (np.array([_roughness(segment, order) for segment in segments]) for order in (3, 6))
+    count = int(np.clip(len(observed) // _SEGMENT_SAMPLES, 1, _SEGMENTS))
+
+    def by_segment(values: Array, order: int) -> Array:
+        return np.array([_roughness(part[:_MOST_SAMPLES], order) for part in np.array_split(values, count)])
+
+    low, high = (by_segment(observed - expected, order) for order in (3, 6))
     white = high > _WHITE * low
-    # Noise is there all along, so the quietest segment bounds it.
-    return float(min(np.median(low[white]), 2 * low.min())) if white.any() else 0.0
+    # Noise is there all along, and in the recording itself, so the quietest segment of either bounds it.
+    bound = 2 * min(low.min(), by_segment(observed, 6).min())
+    return float(min(np.median(np.minimum(low, 1.1 * high)[white]), bound)) if white.any() else 0.0
 
 
 def _roughness(values: Array, order: int) -> float:

@@ -88,20 +88,27 @@ def fit_parts(circuit: Circuit, neuron: int, effects: Effects) -> list[Fit]:
     return [fit for fit in fits if effects.total - fit.leftover >= gain / 2]
 
 
-def leaders(fits: Iterable[Fit], total: float, values: int) -> list[Fit]:
-    """The fits that the data cannot tell from the best, one for each part, the plainest mistake first."""
+def leaders(fits: Iterable[Fit], total: float, values: int, crudeness: float = 1e-12) -> list[Fit]:
+    """The fits that the data cannot tell from the best, one for each part, the plainest mistake first.
+
+    `crudeness` is the share of the squared misfit that may be down to the model that was fitted.
+    """
     ranked = sorted(fits, key=lambda fit: fit.leftover)
     least = ranked[0].leftover
     # Where even the best fit leaves more than the doubt allows, so small a lead proves nothing.
-    margin = _TIE + 1e-12 * total + max(least - 1.5 * values, 0.0) / 2
+    margin = _TIE + crudeness * total + max(least - 1.5 * values, 0.0) / 2
     by_part: dict[str | None, Fit] = {}
-    for fit in sorted((fit for fit in ranked if fit.leftover <= least + margin), key=lambda fit: fit.cost):
-        by_part.setdefault(fit.suspect.element, fit)
-    excess = max(total - min(values, least), 1e-300)
+    tied = {fit.suspect.element for fit in ranked if fit.leftover <= least + margin}
+    # Of a part that is named anyway, a plain mistake that fits nearly as well is the likelier account.
+    nearly = max(margin, min(2e-3 * total, 1e3 * (least + 1)))
+    for fit in sorted(ranked, key=lambda fit: fit.cost):
+        if fit.suspect.element in tied and fit.leftover <= least + (margin if fit.cost else nearly):
+            by_part.setdefault(fit.suspect.element, fit)
+    excess = max(float(total - min(values, least)), 1e-300)
     return [
         fit._replace(
             suspect=replace(
-                fit.suspect, explains=min((total - fit.leftover) / excess, 1.0), tied=len(by_part) > 1
+                fit.suspect, explains=min(float(total - fit.leftover) / excess, 1.0), tied=len(by_part) > 1
             )
         )
         for fit in by_part.values()
@@ -138,11 +145,13 @@ def _value_fit(suspect: Suspect, leftover: float, nominal: float, apparent: floa
         return Fit(replace(suspect, finding="is missing"), leftover, _PLAIN_MISTAKE, 1.0)
     assert suspect.apparent is not None
     assert suspect.nominal is not None
-    change = suspect.apparent / suspect.nominal - 1
-    finding = f"is {100 * abs(change):.3g}% too {'high' if change > 0 else 'low'}"
+    ratio = suspect.apparent / suspect.nominal
+    finding = f"is {100 * abs(ratio - 1):.3g}% too {'high' if ratio > 1 else 'low'}"
+    if not 0.5 < ratio < 2:
+        finding = f"has {ratio:.3g} times its value" if ratio > 0 else "is reversed"
     size = abs(apparent / nominal - 1)
     cost = 1 + min(abs(np.log(abs(apparent / nominal))), 8.0)
-    return Fit(replace(suspect, finding=finding if change > -1 else "is reversed"), leftover, cost, size)
+    return Fit(replace(suspect, finding=finding), leftover, cost, size)
 
 
 def _synapse_fits(circuit: Circuit, i: int, effects: Effects) -> Iterator[Fit]:

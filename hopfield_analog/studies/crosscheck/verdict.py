@@ -80,31 +80,24 @@ class Case:
         """A fixed tolerance is one that the user gave, which noise must not widen."""
         if self.matches:
             return judge_match(self.overlay, tolerance_is_fixed, self.record)
-        if not np.all(self.record.has_voltage):
-            return self._without_every_node()
         if self.suspects:
             return Finding("disagree", accusation(self.suspects), self.suspects, self._local_error)
-        if self._exact and self._growth.largest >= _MAGNIFIES:
-            return self._sensitive(self._magnification())
-        if self._exact and np.any(self._stretch_fails):
+        if self.overlay.is_noisy or not np.all(self.record.has_voltage):
+            return self._from_weak_evidence()
+        magnifies = self._growth.largest >= _MAGNIFIES
+        if self._exact and not magnifies and np.any(self._stretch_fails):
             return Finding(
                 "inconclusive",
                 "Every part is right, but ngspice's steps are too coarse for this tolerance. "
                 "Run it with a smaller reltol, or allow a larger tolerance.",
             )
-        if np.max(self.overlay.tolerances) - self.overlay.tolerance > _NOISE_TO_CLEAR or _is_sparse(
-            self.record
-        ):
-            return Finding(
-                "inconclusive", f"{self._parting}, and the record is too noisy or sparse to say why."
-            )
-        if self._growth.largest >= _MAGNIFIES:
+        if _is_sparse(self.record):
+            return Finding("inconclusive", f"{self._parting}, and there are too few samples to say why.")
+        if magnifies:
             return self._sensitive(self._magnification())
         if self.overlay.parting is None:
-            return self._sensitive(
-                "a node settles where its steep amplifier magnifies the smallest difference"
-            )
-        return self._sensitive("errors within the tolerance add up, as they do along a cycle or a slow drift")
+            return self._sensitive("a node settles where its steep amplifier magnifies any difference")
+        return self._sensitive("errors within the tolerance add up, as along a cycle or a slow drift")
 
     @cached_property
     def _circuit(self) -> Circuit:
@@ -156,7 +149,10 @@ class Case:
         return f"The traces part at {format_value(self.overlay.time[self.overlay.parting[0]], 's')}"
 
     def _sensitive(self, why: str) -> Finding:
-        reason = f"The start matches and every stretch obeys the equation. {self._parting}, because {why}."
+        limit = ", as far as the noise lets one see" * self.overlay.is_noisy
+        reason = (
+            f"The start matches and every stretch obeys the equation{limit}. {self._parting}, because {why}."
+        )
         return Finding("sensitive", reason, (), self._local_error, self._growth.largest)
 
     def _magnification(self) -> str:
@@ -171,8 +167,8 @@ class Case:
         factor, until = float(f"{self._growth.largest:.2g}"), format_value(self._growth.time[-1], "s")
         return f"{where}: by {until} a small error has grown {factor:,g} times"
 
-    def _without_every_node(self) -> Finding:
-        """No local test can be made, so only an error that growth cannot account for counts."""
+    def _from_weak_evidence(self) -> Finding:
+        """Noise or missing nodes can hide a fault from the local test, so the size of the miss counts too."""
         overlay, growth = self.overlay, self._growth
         if overlay.parting is None:
             gaps = np.nan_to_num(np.abs(self.record.outputs[-1] - self.ode.outputs[-1]))
@@ -183,9 +179,13 @@ class Case:
         if np.any(overlay.excess.max(axis=1) > excused):
             suspects = tuple(hidden_suspects(self._circuit, self.ode, overlay))
             return Finding("disagree", accusation(suspects), suspects)
+        is_whole = bool(np.all(self.record.has_voltage))
+        is_quiet = np.max(overlay.tolerances) - overlay.tolerance <= _NOISE_TO_CLEAR
+        if is_whole and is_quiet and growth.largest >= _MAGNIFIES:
+            return self._sensitive(self._magnification())
+        remedy = "record with less noise" if is_whole else "record every node voltage"
         reason = (
-            f"{self._parting}, by no more than small errors could grow to in this network. "
-            "To tell that from a fault, record every node voltage."
+            f"{self._parting}, by no more than small errors could grow to. To rule out a fault, {remedy}."
         )
         return Finding("inconclusive", reason, growth=growth.largest)
 
