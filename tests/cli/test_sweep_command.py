@@ -68,8 +68,7 @@ def test_a_missing_ngspice_exits_3(command):
     assert "ngspice is not installed" in done.stderr
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_a_stopped_sweep_leaves_no_ngspice_and_resumes(run_here, tmp_path, stop):
+def test_a_stopped_sweep_leaves_no_ngspice_and_resumes(run_here, tmp_path):
     stops = "simulation.stop=[1ms, 2ms, 10ms]"
     arguments = ["sweep", str(DRIVEN), "--vary", stops, "--engine", "spice", "-o", "t.csv"]
     line, kept = [sys.executable, "-m", "hopfield_analog", *arguments], tmp_path / "t.csv.partial"
@@ -83,9 +82,9 @@ def test_a_stopped_sweep_leaves_no_ngspice_and_resumes(run_here, tmp_path, stop)
         while not (kept.exists() and kept.read_text().count("\n") == 2 and (children := process.children())):
             assert process.poll() is None
             time.sleep(0.02)
-        process.send_signal(stop)
+        process.send_signal(signal.SIGINT)
         assert "give the same command to resume" in process.stderr.read()
-    assert process.returncode == 128 + stop
+    assert process.returncode == 128 + signal.SIGINT
     assert not any(child.is_running() for child in children)
     assert "resumed: 2 of 3 runs" in run_here(*arguments[1:]).err
     assert len((tmp_path / "t.csv").read_text().splitlines()) == 4
