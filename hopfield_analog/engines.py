@@ -22,6 +22,8 @@ from hopfield_analog.spice.pyspice import pyspice_circuit
 
 _RTOL_RANGE = (1e-13, 1e-1)
 _OPAMP_RTOL = 1e-8
+# Some vendors' models stall at a tighter one.
+_VENDOR_RTOL = 1e-6
 _REDUCED_WIRES = "ngspice ran the wires' reduced equivalent; hardware.wire.netlist: mesh checks the reduction"
 
 
@@ -93,7 +95,8 @@ def running_spice(
 
 
 def _analysis(spec: Spec, circuit: Circuit, rtol: float | None) -> Analysis:
-    return plan_analysis(circuit, spec.network, spec.start, spec.stop, rtol or DEFAULT_RTOL)
+    usual = _VENDOR_RTOL if circuit.stages and circuit.stages.opamp.vendor else DEFAULT_RTOL
+    return plan_analysis(circuit, spec.network, spec.start, spec.stop, rtol or usual)
 
 
 def _annotated(trace: Trace, circuit: Circuit, system: System, steps: Steps | None) -> Trace:

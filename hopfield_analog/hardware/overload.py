@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from hopfield_analog.hardware.opamp_system import OpAmpSystem
+from hopfield_analog.hardware.stages import COLLECTOR_FORWARD, Amp, Stages
 from hopfield_analog.model.arrays import Array, Mask
 from hopfield_analog.units import format_value
 
 # An output that falls short by less than this share of the swing is only touching its rail.
 _TOUCHING = 5e-3
-_COLLECTOR_FORWARD = 0.4  # V
 _BASE_BREAKDOWN = 6.0  # V
 _NEURONS_NAMED = 6
 
@@ -34,10 +34,9 @@ def _notes(system: OpAmpSystem, times: Array, states: Array) -> Iterator[str]:
     demanded = by_stage(system.demanded_rates(states, drives)[:, size:])
     currents = by_stage(drives @ system.response.supplied.T)
     for k, amp in enumerate(stages.amps):
-        # A clipping stage is meant to, and the pair is saturated long before its driver clips.
-        if amp.name != "A" or stages.cell == "function":
+        if not _may_clip(stages, amp):
             clipped = past_rail[k] > _TOUCHING * opamp.swing
-            remedy = "lower hardware.scale or raise the supply"
+            remedy = "lower hardware.scale or raise the supply" if amp.out[0] == "x" else "raise the supply"
             yield from _note("clipping", amp.role, clipped, times, f"is held at a rail; {remedy}")
         slewing = (demanded[k] > opamp.slew) & (past_rail[k] == 0)
         yield from _note("slewing", amp.role, slewing, times, f"is limited to {opamp.slew / 1e6:g} V/µs")
@@ -48,10 +47,17 @@ def _notes(system: OpAmpSystem, times: Array, states: Array) -> Iterator[str]:
         outside = (volts("x") < opamp.supply[0]) | (volts("x") > opamp.supply[1])
         yield from _note("overload", "state node", outside, times, "leaves the supply; lower hardware.scale")
     if stages.cell == "transistor":
-        overdriven = (volts("b") > volts("ka") + _COLLECTOR_FORWARD) | (np.abs(volts("b")) > _BASE_BREAKDOWN)
+        overdriven = (volts("b") > volts("ka") + COLLECTOR_FORWARD) | (np.abs(volts("b")) > _BASE_BREAKDOWN)
         yield from _note(
             "overload", "transistor pair", overdriven, times, "is overdriven; lower amplifier.gain"
         )
+
+
+def _may_clip(stages: Stages, amp: Amp) -> bool:
+    """A clipping stage and an inverter right behind it are meant to. A pair saturates before its driver."""
+    if amp.name == "N":
+        return stages.cell == "clipping" and not stages.amp("L")
+    return amp.name == "A" and stages.cell != "function"
 
 
 def _note(kind: str, role: str, happened: Mask, times: Array, problem: str) -> Iterator[str]:

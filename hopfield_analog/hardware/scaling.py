@@ -57,9 +57,9 @@ def choose_scales(
             allowed = np.minimum(allowed, sigmoid.largest_passive_scale(volts[0]))
     node = _within(np.full(network.size, output), allowed, _SYNAPSE_SHARE)
     if sigmoid:
-        node = _within(
-            node, sigmoid.largest_signal / np.maximum(node_peaks(network, start, stop), 1e-30), 1.0
-        )
+        peaks = np.maximum(node_peaks(network, start, stop), 1e-30)
+        sigmoid.check_drive(peaks)
+        node = _within(node, sigmoid.largest_signal / peaks, 1.0)
     if options.scale:
         if options.scale > np.min(allowed) * (1 + _ROUNDING):
             most = two_digits(np.min(allowed))

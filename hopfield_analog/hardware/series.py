@@ -55,7 +55,8 @@ def best_factor(groups: Sequence[Array], capacitance: Array | None, series: str)
     if capacitance is not None:
         # An error in C changes only how fast the network gets there.
         sample = capacitance[:: 1 + len(capacitance) // _VALUES_WEIGHED]
-        cost += 0.1 * _squared_error(sample / factors, series).mean(axis=1)
+        stocked = "E12" if series == "E24" else series  # shops keep few capacitors in the rest of E24
+        cost += 0.1 * _squared_error(sample / factors, stocked).mean(axis=1)
     return float(factors[np.argmin(cost), 0])
 
 

@@ -23,6 +23,7 @@ SHARED_NODES = ("0", "ref", "refn", "vcc", "vee")
 TAIL_CURRENT = 1.1e-3  # A
 CURRENT_GAIN = 200.0
 THERMAL_VOLTAGE = 0.0258649  # V, at SPICE's 27 °C
+COLLECTOR_FORWARD = 0.4  # V; a base further above its collector saturates the transistor
 _BASE_VOLTS_PER_UNIT = 0.052
 _COLLECTOR_OHMS = 1e3
 _CELL_OHMS = 1e4
@@ -135,6 +136,19 @@ class Sigmoid:
             return self.cell_range[1] / self.amplifier.half_range
         peak = max(abs(self.amplifier.low), abs(self.amplifier.high))
         return min(1.0, float(two_digits(np.array(self.largest_signal / peak))))
+
+    def check_drive(self, peaks: Array) -> None:
+        """Refuse nodes whose `peaks` of abs(n) could lift a base above its collector, where tanh ends."""
+        bases = np.minimum(_BASE_VOLTS_PER_UNIT * self.amplifier.steepness() * peaks, self.opamp.rails[1])
+        collector = (self.opamp.supply[1] - TAIL_CURRENT * _COLLECTOR_OHMS) / (
+            1 + _COLLECTOR_OHMS / _CELL_OHMS / 2
+        )
+        if self.cell == "transistor" and np.max(bases) > collector + COLLECTOR_FORWARD:
+            raise KeyedError(
+                "hardware.sigmoid",
+                f"neuron {np.argmax(bases) + 1} may drive its transistor's base to {np.max(bases):.3g} V, above "
+                f"the collector's {collector:.3g} V; lower amplifier.gain or raise hardware.opamp.supply",
+            )
 
     def largest_passive_scale(self, reference: float) -> Array:
         """(N,) a non-inverting stage cannot attenuate, so the node must be small enough to need gain."""

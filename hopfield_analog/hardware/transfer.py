@@ -47,7 +47,11 @@ def transfer_of(circuit: Circuit, loads: Array) -> Transfer:
     if stages.amp("L"):
         inverting = _inverted(stages, line, "L", "RM", "RN", "RP")
         return Transfer(steepness, shift, _inverted(stages, inverting, "N", "RI", "RJ"), inverting)
-    return Transfer(steepness, shift, line, _inverted(stages, line, "N", "RI", "RJ"))
+    inverting = _inverted(stages, line, "N", "RI", "RJ")
+    if stages.cell == "clipping":  # an inverter with a little too much gain meets the rails as well
+        rail = _rails_under_load(stages, loads[..., 1::2] + stages.conductance_of("RJ")).half
+        inverting = Line(inverting.middle, np.maximum(inverting.half, -rail))
+    return Transfer(steepness, shift, line, inverting)
 
 
 def lag(stages: Stages) -> float:
@@ -75,11 +79,14 @@ def _clipping_stage(stages: Stages, floating: bool, load: Array) -> tuple[Array,
     noise_gain, inverting_gain, level = _closed_loop(stages, "RG", "RF", "RZ")
     gain = noise_gain if floating else inverting_gain
     load = stages.conductance_of("RM") if stages.amp("L") else load + stages.conductance_of("RI")
-    # On a rail the loop is open, so the output resistance and the load divide the voltage.
-    droop = 1 / (1 + stages.opamp.output_resistance * (load + stages.conductance_of("RF")))
-    low, high = stages.opamp.rails
-    line = Line(droop * (high + low) / 2, droop * (high - low) / 2)
+    line = _rails_under_load(stages, load + stages.conductance_of("RF"))
     return gain / line.half, (level + noise_gain * stages.offset_of("A") - line.middle) / gain, line
+
+
+def _rails_under_load(stages: Stages, load: Array) -> Line:
+    """On a rail the loop is open, so the output resistance and the load divide the voltage."""
+    droop, (low, high) = 1 / (1 + stages.opamp.output_resistance * load), stages.opamp.rails
+    return Line(droop * (high + low) / 2, droop * (high - low) / 2)
 
 
 def _transistor_cell(stages: Stages, floating: bool) -> tuple[Array, Array, Line]:

@@ -37,9 +37,6 @@ class Outcomes(NamedTuple):
     power: Array  # (B, K) W, at the end
     margin: Array  # (B,) the least final abs(n), as a share of what that node's sources could drive it to
 
-    def repeated(self, count: int) -> "Outcomes":
-        return self._make(np.repeat(values, count, axis=0) for values in self)
-
     @classmethod
     def joined(cls, blocks: Sequence["Outcomes"]) -> "Outcomes":
         return cls(*map(np.concatenate, zip(*blocks, strict=True)))

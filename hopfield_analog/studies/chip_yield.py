@@ -232,7 +232,7 @@ def _run(
     bench: Bench, numbers: Sequence[int], executor: Executor | None, progress: Progress | None
 ) -> Outcomes:
     if not bench.is_random:
-        return bench.run(numbers[:1]).repeated(len(numbers))
+        return Outcomes.joined([bench.run(numbers[:1])] * len(numbers))
     length = bench.block_length
     blocks = [numbers[first : first + length] for first in range(0, len(numbers), length)]
 

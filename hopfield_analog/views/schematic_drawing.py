@@ -16,7 +16,7 @@ Point = tuple[float, float]
 _FONT_SIZE = 7
 _COLUMN = 1.6
 _SYNAPSE_HEIGHT = 2.4
-_RESISTOR = 2.4
+_RESISTOR = 2.7
 _STACK = 1.3
 _NET_COLOUR = "#1f5fa8"
 
@@ -60,7 +60,7 @@ class _Sheet:
         return (p for p in self.wiring if p.name[:2] in ("RS", "RO", "RB", "RU") and p.nodes[1] == node)
 
     def _neuron(self, n: int, lines: list[str], y: float) -> None:
-        end = left = len(lines) * _COLUMN + 0.5
+        end = left = len(lines) * _COLUMN + (0.5 if self.passive else 2.5)
         for part in self._feeding(n):
             x = lines.index(part.nodes[0]) * _COLUMN
             top, foot = (x + 0.55, y + _SYNAPSE_HEIGHT), (x + 0.55, y)
@@ -99,8 +99,8 @@ class _Sheet:
         self._dots((x + 1.1, y - 0.55), junction, out)
         self._part(self.named[f"RRB{n}"], junction, (out[0], junction[1]))
         self._wire((out[0], junction[1]), out)
-        self._part(self.named[f"RRA{n}"], (junction[0] - _RESISTOR + 0.4, junction[1]), junction)
-        self._end((junction[0] - _RESISTOR + 0.4, junction[1]), self.named[f"RRA{n}"].nodes[0], n)
+        self._part(self.named[f"RRA{n}"], (junction[0] - 2.8, junction[1]), junction)
+        self._end((junction[0] - 2.8, junction[1]), self.named[f"RRA{n}"].nodes[0], n)
         return self._named_output(out, f"x{n}")
 
     def _amplifiers(self, n: int, at: Point) -> None:
@@ -204,7 +204,7 @@ class _Sheet:
             return
         self._add(symbols.Dot(open=True).at(at))
         text = _value(self.named[f"VS{n}"]) if node.startswith("start") else node
-        self._text((at[0] - 0.2, at[1]), text, _NET_COLOUR, "right")
+        self._text((at[0] - 0.3, at[1]), text, _NET_COLOUR, "right")
 
     def _wire(self, *points: Any) -> None:
         for first, second in pairwise(points):
