@@ -59,6 +59,10 @@ def analyze(
     if patterns and (exponents or not plot):
         raise InputError("--patterns chooses the axes of the landscape; give --plot FILE and no --exponents")
     axes, plane, seconds = _numbers("--neurons", neurons), _numbers("--patterns", patterns), _time(duration)
+    if portrait:
+        from hopfield_analog.views.chaos import neuron_pairs
+
+        neuron_pairs(axes, spec.network.size)  # refuse wrong ones before the work
     analysis = ha.analyze(spec, starts=starts)
     summary = analysis.summary() if as_json else _for_terminal(analysis)
     if exponents:

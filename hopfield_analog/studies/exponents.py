@@ -13,6 +13,7 @@ from hopfield_analog.model.randomness import random_stream
 from hopfield_analog.results import Result, Summary
 from hopfield_analog.spec.loading import SpecLike, load
 from hopfield_analog.spec.spec import Spec
+from hopfield_analog.studies.dynamics.averages import BATCHES, BOUNDED_GROWTH, lasting_from, standard_error
 from hopfield_analog.studies.dynamics.built import full_equilibrium
 from hopfield_analog.studies.dynamics.orbit import Orbit, drive_periods
 from hopfield_analog.studies.dynamics.proofs import has_one_equilibrium
@@ -42,12 +43,10 @@ _FRAME_VALUES = 2**24
 _TRANSIENT, _PILOT, _BLOCK, _SHORTEST, _LONGEST = 200, 200, 50, 2000, 40_000
 _RESTING, _SHORT_TRANSIENT = 5, 20
 _MOST_STEPS = 1e9
-_BATCHES, _BLOCKS_DRAWN = 16, 6
+_BLOCKS_DRAWN = 6
 # The error aimed at: the larger of a share of the slowest rate and a share of the exponent.
 _ABSOLUTE, _RELATIVE = 0.003, 0.004
 _SIGNIFICANT = 3.0  # error bars
-# Along a cycle a displacement may swell by this many e-folds without growing for ever.
-_BOUNDED_GROWTH = 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +105,10 @@ def lyapunov_exponents(
     if (result := study.leave_transient()) is None:
         study.choose_step()
         result = study.average(progress)
-    return replace(result, exponents=result.exponents + 0.0, notes=(*study.notes, *result.notes))
+    notes = [*study.notes, *result.notes]
+    if len(result.exponents) < (states := len(study.frame)):
+        notes.append(f"these are the largest of the {states:,} exponents that sum to the mean trace")
+    return replace(result, exponents=result.exponents + 0.0, notes=tuple(notes))
 
 
 def _checked_count(count: int | None, size: int) -> int:
@@ -185,7 +187,7 @@ class _Study:
         longest = min(longest, self.orbit.horizon - self.orbit.time)
         if longest / self.step > _MOST_STEPS:
             raise InputError(f"the duration is too long; give at most {_MOST_STEPS * self.step:.3g} s")
-        blocks = max(2 * _BATCHES, round(longest / (_BLOCK * self.unit)))
+        blocks = max(2 * BATCHES, round(longest / (_BLOCK * self.unit)))
         blocks = max(blocks, round(longest / self.step * len(self.frame) / _FRAME_VALUES))
         steps = 2 * int(np.ceil(longest / blocks / self.step / 2))
         span, rates, traces = longest / blocks, [], []
@@ -202,9 +204,9 @@ class _Study:
             traces.append(growth.trace / span)
             if progress:
                 progress(done, blocks)
-            if done % _BATCHES == 0 and self.duration is None and self._is_precise(np.array(rates), span):
+            if done % BATCHES == 0 and self.duration is None and self._is_precise(np.array(rates), span):
                 break
-        first = _lasting_from(np.array(rates)[:, 0], span)
+        first = lasting_from(np.array(rates)[:, 0], span)
         if first:
             self.notes.append(f"a chaotic transient of about {Quantity(first * span, 's')} is left out")
         return self._result(
@@ -216,7 +218,7 @@ class _Study:
 
     def _is_precise(self, rates: Array, span: float) -> bool:
         is_long = len(rates) * span >= _SHORTEST * self.unit
-        return is_long and bool(np.all(_standard_error(rates) <= self._aim(rates.mean(axis=0))))
+        return is_long and bool(np.all(standard_error(rates) <= self._aim(rates.mean(axis=0))))
 
     def _at_equilibrium(self, times: Array, states: Array) -> Exponents | None:
         """Where the run has come to rest on one, the exponents are the real parts of its eigenvalues."""
@@ -252,9 +254,9 @@ class _Study:
         if len(order) < self.count:
             bound = mean.max() - RESOLVED_SPREAD / self.step
             notes.append(f"{self.count - len(order)} exponents below {bound:.3g} /s are too fast to resolve")
-        values, errors = mean[order], np.hypot(_standard_error(rates), self.step_error)[order]
+        values, errors = mean[order], np.hypot(standard_error(rates), self.step_error)[order]
         time: Array = np.linspace(span, span * len(rates), len(rates))
-        margins = np.maximum(_SIGNIFICANT * errors, _BOUNDED_GROWTH / time[-1])
+        margins = np.maximum(_SIGNIFICANT * errors, BOUNDED_GROWTH / time[-1])
         verdict, remarks = self._verdict(np.sign(values) * (np.abs(values) > margins), outputs)
         if errors[0] > 5 * self._aim(values)[0] and self.duration is None:
             notes.append("the error bars are wide; a longer duration narrows them")
@@ -284,18 +286,3 @@ class _Study:
     def _circles_stable_point(self, outputs: Array) -> bool:
         roots, is_root = newton(self.steady, self.steady.amplifier.inverse(outputs.mean(axis=0))[None])
         return bool(is_root[0] and spectra(self.steady, roots)[0, 0].real <= zero_rate(self.steady))
-
-
-def _standard_error(rates: Array) -> Array:
-    """Of the mean of correlated blocks (B, K), from the scatter of a few long batches."""
-    batches = np.array([batch.mean(axis=0) for batch in np.array_split(rates, min(_BATCHES, len(rates)))])
-    return batches.std(axis=0, ddof=1) / np.sqrt(len(batches))
-
-
-def _lasting_from(rates: Array, span: float) -> int:
-    """The block where chaos gave way to a cycle, if it did with a quarter of the run to go; else 0."""
-    growth = np.concatenate([[0.0], np.cumsum(rates * span)])
-    first = int(np.argmax(growth > growth[len(rates) * 3 // 4 :].min() - _BOUNDED_GROWTH / 2))
-    is_flat = np.ptp(growth[first:]) < _BOUNDED_GROWTH * 1.5
-    # The growth before must be brisk enough that so long a pause is no chance.
-    return first + 1 if first and is_flat and growth[first] / first * (len(rates) - first) > 30 else 0

@@ -60,7 +60,7 @@ def plot_phase_portrait(
     traces = [runs] if isinstance(runs, Trace) else list(runs)
     if len({trace.network.size for trace in traces}) != 1:
         raise InputError("give one or more runs of the same number of neurons")
-    pairs = _pairs(neurons, traces[0].network.size)
+    pairs = neuron_pairs(neurons, traces[0].network.size)
     figure, drawn = panels(axes, 1, len(pairs), size=(4.4 * len(pairs) + 0.8, 4.6), title=title)
     for panel, pair in zip(drawn, pairs, strict=True):
         _draw_pair(panel, traces, *pair)
@@ -106,7 +106,8 @@ def _draw_orbit(panel: Axes, voltages: Array) -> None:
     panel.grid(alpha=0.25)
 
 
-def _pairs(neurons: Sequence[int] | None, size: int) -> list[tuple[int, int | None]]:
+def neuron_pairs(neurons: Sequence[int] | None, size: int) -> list[tuple[int, int | None]]:
+    """The axes of each panel of a portrait, checked."""
     chosen = list(range(1, min(size, 3) + 1) if neurons is None else neurons)
     if not (
         1 <= len(chosen) <= 3 and len(set(chosen)) == len(chosen) and all(1 <= k <= size for k in chosen)

@@ -9,6 +9,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from hopfield_analog.designs.memory import MemoryDesign
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.energy import energy
 from hopfield_analog.ode.many import run_many
@@ -50,9 +51,11 @@ def plot_analysis(analysis: Analysis, axes: AxesLike = None, patterns: Sequence[
     size = analysis.network.size
     plane = overlap_plane(analysis, patterns) if size > 2 or patterns is not None else None
     columns = 3 if size == 2 and plane is None else 2
-    found = f"{len(analysis.attractors)} stable of {len(analysis.equilibria)} equilibria"
-    title = f"{analysis.name}: " * bool(analysis.name) + found + (" found" * (not analysis.exhaustive))
-    figure, drawn = panels(axes, 1, columns, size=(15 if columns == 3 else 12, 5.2), title=title)
+    isolated = sum(point.kind != "continuum" for point in analysis.equilibria)
+    found = f"{len(analysis.attractors)} stable of {isolated} equilibria"
+    found += " found" * (not analysis.exhaustive) + ", and a continuum" * bool(len(analysis.continuum))
+    title = f"{analysis.name}: " * bool(analysis.name) + found
+    figure, drawn = panels(axes, 1, columns, size=(14.5, 6) if columns == 3 else (12, 5.4), title=title)
     if plane is not None:
         _draw_plane(drawn[0], analysis, plane)
         _draw_shares(drawn[1], analysis)
@@ -196,7 +199,7 @@ def _draw_basins(panel: Axes, analysis: Analysis) -> None:
     names = [f"({a.outputs[0]:.2f}, {a.outputs[1]:.2f})" for a in attractors]
     keys = [
         Patch(color=colour, label=name)
-        for colour, name in zip(colours, [*names, "no attractor"], strict=True)
+        for colour, name in zip(colours, [*names, "no stable point"], strict=True)
     ]
     _legend_below(panel, handles=keys if np.any(fates < 0) else keys[:-1])
 
@@ -238,9 +241,10 @@ def _draw_shares(panel: Axes, analysis: Analysis) -> None:
 
 
 def _bar(analysis: Analysis, number: int, point: Equilibrium) -> tuple[str, str]:
-    if point.memory is None:
+    design = analysis.spec.design
+    if point.memory is None or not isinstance(design, MemoryDesign):
         return f"attractor {number}, energy {format_value(point.energy, analysis.energy_unit)}", "C0"
-    outcome, nearest = point.memory["outcome"], point.memory["nearest"]
+    outcome, nearest = point.memory["outcome"], plain_text(design.names[point.memory["nearest"] - 1], 20)
     names = {
         "recalled": f"pattern {nearest}",
         "inverted": f"inverse of {nearest}",

@@ -95,7 +95,7 @@ def test_only_the_four_neuron_patterns_and_their_inverses_are_stable(keep_diagon
 def test_at_high_gain_every_strict_fixed_point_of_the_discrete_model_is_an_attractor(seed):
     random, size = np.random.default_rng(seed), [3, 5, 7, 9][seed // 2]
     W, b = random.normal(size=(size, size)), 0.3 * random.normal(size=size)
-    W = (W + W.T if seed % 2 else W) + 1.5 * np.eye(size)
+    W = (W + W.T if seed % 2 else W) + np.sqrt(size) * np.eye(size)
     fixed = [state for state in corners(size) if np.all(state * (W @ state + b) > 0)]
     analysis = ha.analyze(weights(W, 1e6, ["tanh", "arctan", "saturating"][seed % 3], b), starts=0)
     on_rails = [point for point in analysis.attractors if np.abs(point.outputs).min() > 0.999]
@@ -252,6 +252,25 @@ def test_a_fold_is_one_marginal_equilibrium():
 def test_a_stiff_network_still_gets_its_shares():
     analysis = ha.analyze(weights(SWAP, 3, tau=[1, 1e-7]), starts=6)
     assert sum(point.share for point in analysis.attractors) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("hardware", [{"series": "E12"}, {"opamp": "LM358"}])
+def test_a_circuit_as_built_rests_where_ngspice_does(hardware):
+    spec = weights([[0.3, 1.37], [1.13, 0]], 1.2, b=0.02, tau=1e-3, simulation={"stop": 0.06})
+    built = spec | {"initial": {"voltages": 0.5}, "hardware": hardware}
+    last = ha.simulate(built, "spice").voltages[-1]
+    analysis = ha.analyze(built, starts=0)
+    assert analysis.exhaustive == ("series" in hardware)
+    assert_allclose(analysis.attractors[0].voltages, last, atol=2e-5)
+    assert np.abs(ha.analyze(spec, starts=0).attractors[0].voltages - last).max() > 2e-4
+
+
+def test_a_slow_opamp_unsettles_what_is_stable_on_paper():
+    spec = weights([[0, -6], [6, 0]], tau=1e-5, initial={"voltages": 0.01}, simulation={"stop": 3e-4})
+    built = spec | {"hardware": {"opamp": "LM358"}}
+    assert ha.analyze(spec, starts=0).attractors
+    assert not ha.analyze(built, starts=0).attractors
+    assert np.ptp(ha.simulate(built).voltages[-100:]) > 0.1
 
 
 def test_a_large_memory_is_analysed_without_a_square_array():

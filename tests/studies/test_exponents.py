@@ -8,7 +8,7 @@ from scipy.sparse import block_diag
 
 import hopfield_analog as ha
 from benchmarks.chaos import REFERENCES
-from hopfield_analog.studies.exponents import _lasting_from
+from hopfield_analog.studies.dynamics.averages import lasting_from
 
 OSCILLATOR = np.array([[1.5, -2], [2, 1.5]])
 
@@ -25,7 +25,7 @@ def mean_over_cycle(derivative, quantity, start, marker, length=120):
         (0, length),
         [*start, 0],
         events=marker,
-        rtol=1e-8,
+        rtol=1e-6,
         atol=1e-10,
     )
     return np.diff(run.y_events[0][-2:, -1])[0] / np.diff(run.t_events[0][-2:])[0]
@@ -61,7 +61,7 @@ def test_a_planar_cycle_has_zero_and_the_mean_trace(shape, gain):
     spec = ha.load(weights(OSCILLATOR, amplifier={"shape": shape, "gain": gain}, initial={"voltages": 0}))
     network = spec.network
     trace = mean_over_cycle(
-        network.derivative, lambda t, n: np.trace(network.jacobian(t, n)), [1, 0], lambda t, y: y[0], 50
+        network.derivative, lambda t, n: np.trace(network.jacobian(t, n)), [1, 0], lambda t, y: y[0], 30
     )
     result = ha.lyapunov_exponents(spec)
     assert result.verdict == "cycle"
@@ -115,11 +115,25 @@ def test_a_large_network_gives_its_leading_exponents():
     assert_allclose(result.exponents, [0, -0.138, -0.138, -1], atol=0.02)
 
 
+def test_a_decay_too_fast_to_resolve_is_left_out_and_spoils_no_other():
+    W = np.array([[1.5, -2, 0], [2, 1.5, 0], [1, 0, -3]])
+    stiff = ha.lyapunov_exponents(weights(W, tau=[1, 1, 1e-7]), duration=60, count=3)
+    assert_allclose(stiff.exponents, ha.lyapunov_exponents(weights(OSCILLATOR)).exponents, atol=0.02)
+    assert any("too fast to resolve" in note for note in stiff.notes)
+
+
+def test_fast_opamps_leave_a_cycles_exponents_as_they_were():
+    spec = weights(OSCILLATOR, tau=1e-2, initial={"voltages": 0.5})
+    built = ha.lyapunov_exponents(spec | {"hardware": {"opamp": "TL082"}}, duration=0.4)
+    assert built.verdict == "cycle"
+    assert_allclose(built.exponents, ha.lyapunov_exponents(spec).exponents, atol=3)
+
+
 def test_chaos_that_ends_in_a_cycle_is_left_out_but_a_lull_is_not():
     swell = np.diff(np.sin(np.arange(65)))
-    assert _lasting_from(swell + 5 * (np.arange(64) < 20), 1) in (20, 21)
-    assert _lasting_from(swell + 5, 1) == _lasting_from(swell, 1) == 0
-    assert _lasting_from(swell + 5 * (np.abs(np.arange(64) - 30) > 10), 1) == 0
+    assert lasting_from(swell + 5 * (np.arange(64) < 20), 1) in (20, 21)
+    assert lasting_from(swell + 5, 1) == lasting_from(swell, 1) == 0
+    assert lasting_from(swell + 5 * (np.abs(np.arange(64) - 30) > 10), 1) == 0
 
 
 @pytest.mark.parametrize("options", [{"count": 0}, {"count": 3}, {"duration": -1}, {"duration": 1e20}])

@@ -59,7 +59,7 @@ class Orbit:
 
     def advance(self, step: float, count: int) -> tuple[Array, Array]:
         """Go on by `count` steps. Gives the times and the states (count + 1, S), the present first."""
-        ahead = step * np.arange(count + 1)
+        ahead: Array = np.linspace(0.0, step * count, count + 1)
         times = self.time + ahead
         states = self._on_kernel(self.system, ahead) if isinstance(self.system, Network) else None
         if states is None:
