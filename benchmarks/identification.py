@@ -92,21 +92,28 @@ def print_data_set(folder, name, fits):
     target = f"{judged(errors, TANKS_RMSE)}; about a minute" if name == TANKS else ""
     print(
         f"| {name} | {np.std(test[1, WARMUP:]):.3g} | {linear:.3g} (order {order}) | {spread(errors)} "
-        f"| {np.median(neurons):.0f} | {stable.sum():.0f} of {len(stable)} | {np.median(seconds):.0f} s | {target} |"
+        f"| {np.median(neurons):.0f} | {stable.sum():.0f} of {len(stable)} "
+        f"| {np.median(seconds):.0f} s | {target} |"
     )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="the folder that holds cascaded_tanks, gas_furnace and daisy")
+    parser.add_argument(
+        "--data", type=Path, help="the folder that holds cascaded_tanks, gas_furnace and daisy"
+    )
     parser.add_argument("--seeds", type=int, default=5, help="how many fits each median is over")
     options = parser.parse_args()
     seeds, names = range(options.seeds), list(DATA_SETS) if options.data else []
     # Compile once, before anything is timed.
     ha.identify(pendulum(two_sines, 101), "u", "angle", restarts=1)
     with ProcessPoolExecutor(cores()) as pool:
-        jobs = {m: [pool.submit(fit_pendulum, m, seed) for seed in seeds] for m in ("least-squares", "chemotaxis")}
-        jobs |= {name: [pool.submit(fit_data_set, options.data, name, seed) for seed in seeds] for name in names}
+        jobs = {
+            m: [pool.submit(fit_pendulum, m, seed) for seed in seeds] for m in ("least-squares", "chemotaxis")
+        }
+        jobs |= {
+            name: [pool.submit(fit_data_set, options.data, name, seed) for seed in seeds] for name in names
+        }
         fits = {name: np.array([job.result() for job in submitted]) for name, submitted in jobs.items()}
     print(f"Free-run errors: the median of {options.seeds} seeds, and their range.\n")
     print_pendulum(fits["least-squares"], fits["chemotaxis"])

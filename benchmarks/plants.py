@@ -12,7 +12,11 @@ def two_sines(time):
 
 
 def three_other_sines(time):
-    return np.sin(2 * np.pi * time / 3.3) + 0.8 * np.sin(2 * np.pi * time / 1.6 + 1) + np.sin(2 * np.pi * time / 7)
+    return (
+        np.sin(2 * np.pi * time / 3.3)
+        + 0.8 * np.sin(2 * np.pi * time / 1.6 + 1)
+        + np.sin(2 * np.pi * time / 7)
+    )
 
 
 def pendulum(drive, rows=401):
@@ -44,7 +48,9 @@ def linear_rmse(training, test, warmup, highest_order=8):
 
 
 def _lagged(values, count):
-    return np.column_stack([np.concatenate([np.zeros(lag), values[: len(values) - lag]]) for lag in range(count)])
+    return np.column_stack(
+        [np.concatenate([np.zeros(lag), values[: len(values) - lag]]) for lag in range(count)]
+    )
 
 
 def _terms(denominator, u):

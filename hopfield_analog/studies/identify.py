@@ -33,7 +33,7 @@ _TAUS_PER_INTERVAL = 8
 _WORK = 2_500_000
 _FEWEST_RESTARTS, _MOST_RESTARTS = 4, 32
 _CHEMOTAXIS_RESTARTS = 4
-_ITERATIONS = {"least-squares": 100, "chemotaxis": 3000}
+_ITERATIONS = {"least-squares": 100, "chemotaxis": 2000}
 _POOR_SHARE = 0.7
 
 
@@ -138,7 +138,9 @@ def identify(
         fit, tries = search.run(executor, progress)
     spec = load(spec_content(fit, record))
     hint = fit.form.networks(fit.vector[None]).balance[0] ** 2 if fit.form.stable else None
-    return Identification(spec, run_on(spec, record, hint=hint), method, seed, thin.time[rows], tuple(tries))
+    return Identification(
+        spec, run_on(spec, record, hint=hint), method, seed, float(thin.time[rows]), tuple(tries)
+    )
 
 
 def _count(name: str, given: int | None, least: int, most: int) -> int | None:
@@ -162,12 +164,12 @@ def _check_signals(record: Record) -> None:
 
 
 def _form(record: Record, thin: Signals, neurons: int | None) -> Form:
-    """Without `neurons`: four, or as many as a linear model needs, or as few as the rows allow."""
+    """Without `neurons`: four, or one more than a linear model needs, or as few as the rows allow."""
     inputs, outputs = record.inputs.shape[1], record.outputs.shape[1]
     form = Form(1, inputs, outputs, thin.memory, thin.interval / _TAUS_PER_INTERVAL)
     values = int(np.isfinite(record.outputs).sum())
     if neurons is None:
-        wanted = linear_order(thin, min(max(_USUAL_NEURONS, outputs + 2), MOST_NEURONS))
+        wanted = min(max(_USUAL_NEURONS, outputs + 2, linear_order(thin) + 1), MOST_NEURONS)
         neurons = next((n for n in range(wanted, 0, -1) if 2 * replace(form, neurons=n).size <= values), 1)
     form = replace(form, neurons=neurons)
     sizes = f"{record.origin}: {len(record.time):,} rows for the {form.size} numbers of {neurons} neurons"

@@ -35,7 +35,7 @@ class Prediction(Result):
     predicted: Array = field(repr=False)  # (K, L) in the data's units
     warmup: int  # rows that set the start and are not scored
     stability: Certificate | None
-    """None for a network too large to be tested."""
+    """None for a network too large to be tested, or for a circuit with more states than its neurons."""
 
     @property
     def time(self) -> Array:
@@ -122,8 +122,9 @@ def run_on(spec: Spec, record: Record, warmup: int = 0, hint: Array | None = Non
     driven = load(spec, {"inputs": _inputs_from(record, spec), **simulation})
     if warmup:
         driven = load(driven, {"initial.voltages": _warmed_start(driven, record, warmup)})
-    network = system_of(driven).network
-    certificate = certify(network, hint) if network.size <= stability.MOST_NEURONS else None
+    system = system_of(driven)
+    is_testable = isinstance(system, Network) and system.size <= stability.MOST_NEURONS
+    certificate = certify(system.network, hint) if is_testable else None
     return Prediction(driven, record, _free_run(driven, record.time), warmup, certificate)
 
 

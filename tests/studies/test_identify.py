@@ -22,7 +22,7 @@ def low_pass(rows=80):
 
 @pytest.fixture(scope="module")
 def twin():
-    return ha.identify(pendulum(two_sines), "u", "angle", restarts=8)
+    return ha.identify(pendulum(two_sines), "u", "angle", restarts=2)
 
 
 def test_the_fit_halves_the_listed_error_also_on_an_unseen_input(twin):

@@ -18,14 +18,14 @@ _STILL_SHARE, _STILL_ITERATIONS = 1e-4, 300
 def walk(
     errors_at: Callable[[Array], Array],
     first: Array,
-    units: Array,
+    strides: Array,
     iterations: int,
     random: np.random.Generator,
     watch: Callable[[Array], object] | None = None,
 ) -> tuple[Array, Array]:
     """Move walkers (B, D) downhill, all in one call of `errors_at` an iteration; NaN counts as uphill.
 
-    Gives their last places and errors. `units` (D,) scales the steps along each axis.
+    Gives their last places and errors. `strides` (D,) scales the steps along each axis.
     `watch` sees the errors (B,) after each iteration.
     """
     places, errors = first.copy(), np.nan_to_num(errors_at(first), nan=np.inf, posinf=np.inf)
@@ -33,7 +33,7 @@ def walk(
     successes, failures = np.zeros((2, len(places)), int)
     walking, earlier = np.ones(len(places), bool), errors.copy()
     for iteration in range(1, iterations + 1):
-        tried, found = places + steps[:, None] * units * directions, np.full(len(places), np.inf)
+        tried, found = places + steps[:, None] * strides * directions, np.full(len(places), np.inf)
         found[walking] = errors_at(tried[walking])
         fell = found < errors
         places[fell], errors[fell] = tried[fell], found[fell]

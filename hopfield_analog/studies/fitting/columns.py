@@ -16,6 +16,8 @@ from hopfield_analog.files.tables import read_table
 from hopfield_analog.model.arrays import Array
 
 _LONG_UNITS = {"min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600, "d": 86400, "day": 86400}
+# More columns than these, and than rows, is a matrix on its side.
+_FEW_COLUMNS = 16
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _CLOCK = re.compile(r"(\d+):(\d\d):(\d\d(?:[.,]\d+)?)")
 
@@ -53,11 +55,11 @@ def as_columns(name: str, given: Any) -> Array:
         array = np.asarray(given)
         if array.dtype.kind in "biufOU" and array.ndim in (1, 2):
             columns = np.atleast_2d(array.astype(float).T)
-            if len(columns) <= columns.shape[1]:
+            if len(columns) <= max(columns.shape[1], _FEW_COLUMNS):
                 return columns
     except (TypeError, ValueError):
         pass
-    raise InputError(f"{name} is not an array of real numbers with one row for each sample; give one")
+    raise InputError(f"{name} is not an array of real numbers with one row for each sample")
 
 
 class _ArrayColumns:

@@ -10,7 +10,7 @@ import numpy as np
 from hopfield_analog.model.arrays import Array
 
 # A stable form keeps the eigenvalues of its weights' symmetric part under this ceiling, with a soft knee.
-_CEILING, _KNEE = 0.99, 0.1
+_CEILING, _KNEE = 0.999, 0.1
 _LARGEST_EXPONENT = 8.0
 
 
@@ -37,6 +37,8 @@ class Form:
     stable: bool = True
     """Whether every vector stands for a diagonally stable network."""
     readout: Literal["voltages", "outputs"] = "outputs"
+    swing: float = 1.0
+    """About how far, in volts, the inputs move the neurons. The less, the nearer to linear."""
 
     @cached_property
     def _shapes(self) -> list[tuple[int, ...]]:
@@ -74,15 +76,24 @@ class Form:
         bounded, balance = parts.weights - (axes * excess[:, None]) @ axes.mT, _growth(parts.balance)
         return parts._replace(weights=bounded * balance[:, None] / balance[:, :, None], balance=balance)
 
-    def units(self, swing: float) -> Array:
-        """(size,) the usual size of each number, in a network whose neurons move by about `swing` volts."""
+    @cached_property
+    def units(self) -> Array:
+        """(size,) the usual size of each number: the scale of its penalty."""
         units = np.ones((1, self.size))
-        if swing < 1:
-            parts = self.parts(units)
-            parts.into[:], parts.matrix[:] = swing, 0.5 / swing
-            parts.bias[:] = parts.start[:] = 0.3 * swing
-            parts.tau[:] = parts.balance[:] = parts.offset[:] = 0.3
+        parts = self.parts(units)
+        parts.into[:] = parts.bias[:] = parts.start[:] = self.swing
+        parts.matrix[:] = 1 / self.swing
         return units[0]
+
+    @cached_property
+    def strides(self) -> Array:
+        """(size,) the scale of a random step. A nearly linear network is touchier in some numbers."""
+        strides = self.units[None].copy()
+        parts = self.parts(strides)
+        if self.swing < 1:
+            for touchy in (parts.bias, parts.start, parts.tau, parts.balance, parts.offset, parts.matrix):
+                touchy *= 0.35
+        return strides[0]
 
     def tau_entry(self, tau: float) -> float:
         """The number that stands for this time constant, or for the nearest that is allowed."""
@@ -92,7 +103,7 @@ class Form:
         """The number that stands for this self-weight, if the weights between neurons are antisymmetric."""
         if not self.stable:
             return weight
-        return _CEILING - _KNEE * math.log(math.expm1(max(_CEILING - weight, 0.005) / _KNEE))
+        return _CEILING - _KNEE * math.log(math.expm1(max(_CEILING - weight, 0.001) / _KNEE))
 
 
 def _growth(exponents: Array) -> Array:

@@ -15,24 +15,25 @@ _HORIZON = 20  # rows
 _HIGHEST_ORDER = 8
 _WORTHWHILE = 0.7  # a higher order must bring the error down to this share
 _EXACT_ENOUGH = 0.03
-_SWING = 0.3  # V; small enough for tanh to be nearly straight
+_QUICK = 0.1  # of the usual time constant
+_SWING = 0.3  # of the form's own; small enough for tanh to be nearly straight
 
 
-def linear_order(signals: Signals, least: int) -> int:
-    """The order, from `least` up, past which a linear model's free run gains little."""
+def linear_order(signals: Signals) -> int:
+    """The order past which a linear model's free run gains little."""
     even = signals.evenly()
     errors = np.minimum.accumulate([_free_run_error(even, n) for n in range(1, _HIGHEST_ORDER + 1)])
-    order = least
-    for higher in range(least + 1, _HIGHEST_ORDER + 1):
+    order = 1
+    for higher in range(2, _HIGHEST_ORDER + 1):
         if errors[order - 1] > _EXACT_ENOUGH and errors[higher - 1] < _WORTHWHILE * errors[order - 1]:
             order = higher
     return order
 
 
 def linear_guess(objective: Objective, order: int, random: np.random.Generator) -> Array:
-    """A network with the modes of a linear model of this order. Any other neurons are random."""
+    """A network with the modes of a linear model of this order. Neurons left over are random."""
     form, signals = objective.form, objective.signals
-    vector = random.normal(0.0, 0.3, (1, form.size))
+    vector = form.units * random.normal(0.0, 0.3, (1, form.size))
     parts, even, neuron = form.parts(vector), signals.evenly(), 0
     for pole in _poles(even, order):
         rate, width = np.log(pole) / even.interval, 2 if pole.imag else 1
@@ -44,12 +45,18 @@ def linear_guess(objective: Objective, order: int, random: np.random.Generator) 
         ]
         parts.tau[0, block] = form.tau_entry(1 / abs(rate))
         neuron += width
+    # One quick neuron passes on what the inputs do to the outputs at once.
+    parts.weights[0, neuron : neuron + 1] = 0.0
+    parts.tau[0, neuron : neuron + 1] = form.tau_entry(_QUICK * form.usual_tau)
     parts.bias[:] = parts.start[:] = parts.balance[:] = 0.0
     parts.into[:] *= 1e-2
-    parts.into[:] *= _SWING / np.fmax(np.std(objective.features(vector)[0], axis=0), 1e-4)
-    terms = np.column_stack([np.nan_to_num(objective.features(vector)[0]), np.ones(len(signals.time))])
+    parts.into[:] *= (
+        _SWING * form.swing / np.fmax(np.std(objective.features(vector)[0], axis=0), 1e-4 * form.swing)
+    )
+    features = np.nan_to_num(objective.features(vector)[0]) / form.swing
+    terms = np.column_stack([features, np.ones(len(features))])
     readout = np.linalg.lstsq(terms, signals.outputs, rcond=1e-2)[0]
-    parts.matrix[0], parts.offset[0] = readout[:-1].T, readout[-1]
+    parts.matrix[0], parts.offset[0] = readout[:-1].T / form.swing, readout[-1]
     return vector[0]
 
 

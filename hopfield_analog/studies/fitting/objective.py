@@ -77,13 +77,13 @@ class Objective:
         return float(self.errors(vector[None])[0])
 
     def polish(self, vector: Array, penalty: float, iterations: int) -> Fit:
-        """Minimise error² (1 + penalty |vector|²).
+        """Minimise error² (1 + penalty |vector / units|²).
 
         The penalty grows with the error: it holds back a fit to noise, and leaves an exact fit free.
         """
         curve: list[float] = []
         features = response = residual = np.empty(0)
-        root = np.sqrt(penalty)
+        root = np.sqrt(penalty) / self.form.units
 
         def residuals(at: Array) -> Array:
             nonlocal features, response, residual
@@ -100,12 +100,20 @@ class Objective:
             )
             curve.append(error)
             return np.vstack(
-                [slopes, root * (error * np.eye(len(at)) + np.outer(at, residual @ slopes / error))]
+                [slopes, root[:, None] * (error * np.eye(len(at)) + np.outer(at, residual @ slopes / error))]
             )
 
         if not np.isfinite(self.error(vector)):
             return Fit(self.form, vector, np.inf, ())
-        found = least_squares(residuals, vector, jacobian, ftol=_LEAST_GAIN, gtol=None, max_nfev=iterations)
+        found = least_squares(
+            residuals,
+            vector,
+            jacobian,
+            ftol=_LEAST_GAIN,
+            gtol=None,
+            x_scale=self.form.units,
+            max_nfev=iterations,
+        )
         return Fit(self.form, found.x, float(np.sqrt(2 * found.cost)), tuple(curve))
 
     def _read_out(self, vectors: Array, features: Array) -> Array:

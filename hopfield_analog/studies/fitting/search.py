@@ -28,31 +28,30 @@ _FINALISTS, _FINALIST_ERROR = 0.75, 3.0
 _VOTERS, _VOTER_COST = 10, 1.4
 
 
-class Kind(NamedTuple):
+class _Kind(NamedTuple):
     first_guess: Literal["random", "linear"]
     stable: bool
     readout: Literal["voltages", "outputs"]
     swing: float = 1.0
-    """About how far, in volts, the inputs first move the neurons. The less, the nearer to linear."""
 
 
 # Most restarts are stable ones, as a free network easily learns a second resting state that the plant lacks.
 _KINDS = (
-    Kind("random", True, "outputs"),
-    Kind("linear", True, "voltages"),
-    Kind("random", False, "outputs"),
-    Kind("linear", True, "outputs"),
-    Kind("random", True, "outputs"),
-    Kind("random", True, "outputs"),
-    Kind("linear", False, "voltages"),
-    Kind("random", True, "outputs"),
+    _Kind("random", True, "outputs"),
+    _Kind("linear", True, "voltages", 0.1),
+    _Kind("random", False, "outputs"),
+    _Kind("linear", True, "outputs"),
+    _Kind("random", True, "outputs"),
+    _Kind("random", True, "outputs"),
+    _Kind("linear", False, "voltages", 0.3),
+    _Kind("random", True, "outputs"),
 )
 # Steps of one size suit a nearly linear network best, so chemotaxis alone mostly starts from one.
 _CHEMOTAXIS_KINDS = (
-    Kind("random", True, "voltages", 0.05),
-    Kind("random", False, "voltages", 0.05),
-    Kind("random", True, "outputs", 0.2),
-    Kind("random", True, "outputs"),
+    _Kind("random", True, "voltages", 0.05),
+    _Kind("random", False, "voltages", 0.05),
+    _Kind("random", True, "outputs", 0.2),
+    _Kind("random", True, "outputs"),
 )
 
 
@@ -60,7 +59,7 @@ _CHEMOTAXIS_KINDS = (
 class Restart:
     """One try on the training rows. Errors are in standard deviations of the outputs."""
 
-    kind: Kind
+    first_guess: str
     fit: Fit
     training_error: float
     held_out_error: float
@@ -94,7 +93,7 @@ class Search:
             refit = partial(_polished, signals=self.thin)
             fit = self._agree(map_tasks(refit, chosen, executor, tick, threaded=True))
         else:
-            fit = self._walk_on(ranked[0].fit, ranked[0].kind.swing)
+            fit = self._walk_on(ranked[0].fit)
         if progress:
             progress(total, total)
         return fit, restarts
@@ -103,19 +102,20 @@ class Search:
         kinds = _KINDS if self.least_squares else _CHEMOTAXIS_KINDS
         lap, place = divmod(number, len(kinds))
         kind, random = kinds[place], random_stream(self.seed, "restart", number)
-        form = replace(self.form, stable=kind.stable or self.only_stable, readout=kind.readout)
+        form = replace(
+            self.form, stable=kind.stable or self.only_stable, readout=kind.readout, swing=kind.swing
+        )
         training = Objective(form, self.thin.rows(slice(self.training_rows)))
         if kind.first_guess == "linear":
-            order = form.neurons - lap % form.neurons
+            order = (form.neurons - 2 - lap) % form.neurons + 1  # N - 1, N - 2 ... 1, N
             fit = Fit(form, linear_guess(training, order, random), np.inf, ())
         else:
-            units = form.units(kind.swing)
-            walkers = units * random.normal(0, _FIRST_SPREAD, (WALKERS, form.size))
-            fit = _walked(training, walkers, units, self.iterations, random)
+            walkers = form.strides * random.normal(0, _FIRST_SPREAD, (WALKERS, form.size))
+            fit = _walked(training, walkers, self.iterations, random)
         steps = fit.curve
         fit = _polished(fit, training.signals) if self.least_squares else fit._replace(curve=())
         held_out = Objective(form, self.thin.scored_from(self.training_rows))
-        return Restart(kind, fit, training.error(fit.vector), held_out.error(fit.vector), steps)
+        return Restart(kind.first_guess, fit, training.error(fit.vector), held_out.error(fit.vector), steps)
 
     def _agree(self, fits: list[Fit]) -> Fit:
         fits = sorted(fits, key=lambda fit: fit.cost)
@@ -127,16 +127,18 @@ class Search:
         last = Objective(typical.form, signals, _LAST_TOLERANCE)
         return last.polish(typical.vector, penalty, _POLISH_ITERATIONS)
 
-    def _walk_on(self, fit: Fit, swing: float) -> Fit:
+    def _walk_on(self, fit: Fit) -> Fit:
         """All walkers set out again from the best place, now on all rows."""
         walkers, random = np.tile(fit.vector, (WALKERS, 1)), random_stream(self.seed, "last walk")
-        return _walked(Objective(fit.form, self.thin), walkers, fit.form.units(swing), self.iterations, random)
+        return _walked(Objective(fit.form, self.thin), walkers, self.iterations, random)
 
 
-def _walked(objective: Objective, walkers: Array, units: Array, iterations: int, random: np.random.Generator) -> Fit:
-    curve: list[float] = []
-    places, errors = walk(objective.errors, walkers, units, iterations, random, lambda now: curve.append(now.min()))
-    return Fit(objective.form, places[np.argmin(errors)], float(errors.min()), tuple(curve))
+def _walked(objective: Objective, walkers: Array, iterations: int, random: np.random.Generator) -> Fit:
+    form, curve = objective.form, []
+    places, errors = walk(
+        objective.errors, walkers, form.strides, iterations, random, lambda now: curve.append(now.min())
+    )
+    return Fit(form, places[np.argmin(errors)], float(errors.min()), tuple(curve))
 
 
 def _polished(fit: Fit, signals: Signals) -> Fit:

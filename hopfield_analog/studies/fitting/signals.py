@@ -34,11 +34,19 @@ class Signals:
 
     @property
     def memory(self) -> float:
-        """The lag at which the quickest output's autocorrelation has fallen to 1/e, in seconds."""
-        power = np.abs(np.fft.rfft(self.evenly().outputs, 2 * len(self.time), axis=0)) ** 2
+        """The quickest output's time scale, in seconds.
+
+        Drift lengthens the lag at which the autocorrelation falls to 1/e, and noise shortens the ratio of
+        swing to speed, so this is the geometric mean of the two.
+        """
+        outputs = self.evenly().outputs
+        power = np.abs(np.fft.rfft(outputs, 2 * len(outputs), axis=0)) ** 2
         correlation = np.fft.irfft(power, axis=0)
-        lag = np.min(np.argmax(correlation < correlation[0] / np.e, axis=0))
-        return float(max(lag, 1) * np.mean(np.diff(self.time)))
+        lags = np.argmax(correlation < correlation[0] / np.e, axis=0)
+        ratios = np.sqrt(
+            np.mean(outputs**2, axis=0) / (np.mean(np.diff(outputs, axis=0) ** 2, axis=0) + 1e-12)
+        )
+        return float(max(np.min(np.sqrt(lags * ratios)), 1) * np.mean(np.diff(self.time)))
 
     def evenly(self) -> Self:
         """With as many rows, evenly spaced."""

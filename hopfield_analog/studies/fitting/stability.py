@@ -51,6 +51,8 @@ def certify(network: Network, hint: Array | None = None) -> Certificate:
     diagonal = np.exp(2 * tried[best]) / np.mean(np.exp(2 * tried[best]))
     product = diagonal[:, None] * matrix
     is_proven = tops[best] < -_ROUNDING * np.max(np.abs(_balanced(scaled, tried[best])))
+    # A node with no leak has no equilibrium once its input outweighs the synapses.
+    is_proven &= np.all(network.conductance > 0)
     return Certificate(bool(is_proven), diagonal, float(np.linalg.eigvalsh(product + product.T)[-1]))
 
 

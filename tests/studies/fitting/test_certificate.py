@@ -41,6 +41,11 @@ def test_a_ring_of_three_obeys_the_secant_condition(loop, proven):
     assert certificate([[0, 0, -loop * 10], [loop, 0, 0], [0, loop / 10, 0]]).proven == proven
 
 
+def test_a_node_without_a_leak_is_not_proven_stable():
+    integrator = {"type": "circuit", "C": 1, "R": ".inf", "T": [[-1]], "I": 2}  # dn/dt >= 1 for ever
+    assert not certify(ha.load({"network": integrator, "simulation": {"stop": 1}}).network).proven
+
+
 def test_every_vector_of_a_stable_form_is_a_stable_network():
     form = Form(neurons=4, inputs=1, outputs=1, usual_tau=1, least_tau=0.1)
     networks = form.networks(np.random.default_rng(1).normal(0, 2, (10, form.size)))

@@ -10,7 +10,9 @@ def test_walkers_find_the_bottom_of_a_bowl_and_stop_there():
     def bowl(places):
         return np.where(places[:, 0] > 3.5, np.nan, 1 + np.sum((places - [3, -2, 1]) ** 2, axis=1))
 
-    places, errors = walk(bowl, np.zeros((4, 3)), np.ones(3), 10**5, random, lambda now: seen.append(now.copy()))
+    places, errors = walk(
+        bowl, np.zeros((4, 3)), np.ones(3), 10**5, random, lambda now: seen.append(now.copy())
+    )
     assert_allclose(places, np.tile([3, -2, 1], (4, 1)), atol=1e-3)
     assert_allclose(errors, 1, atol=1e-6)
     assert np.all(np.diff(seen, axis=0) <= 0)
