@@ -1,4 +1,4 @@
-"""How often `compare` accuses a correct circuit, how often it names a planted fault, and how long that takes."""
+"""How often `compare` accuses a correct circuit or names a planted fault, and how long that takes."""
 
 import argparse
 import tempfile

@@ -95,7 +95,7 @@ def run_edited(spec, text: str):
 
 
 def write_scope_file(path, trace, channels: list[str], noise: float, seed: int = 0) -> dict:
-    """Save some of a trace's `n<i>` and `a<i>` with Gaussian noise, a share of each peak. Gives the mapping."""
+    """Save some `n<i>` and `a<i>` with Gaussian noise, a share of each peak, and give the mapping."""
     values = np.column_stack(
         [(trace.voltages if name[0] == "n" else trace.outputs)[:, int(name[1:]) - 1] for name in channels]
     )

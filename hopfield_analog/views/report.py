@@ -84,6 +84,8 @@ def _setting(check: Comparison) -> dict[str, str]:
     setting = {"seed": str(check.spec.seed)} if check.spec else {}
     if read := _files_read(check):
         setting["files"] = ", ".join(path.name for path in read)
+    if check.reading:
+        setting["read with"] = check.reading
     setting |= {name: version(name) for name in _LIBRARIES} | {"Python": platform.python_version()}
     return setting | {"ngspice": ngspice_version()} if check.netlist else setting
 

@@ -35,6 +35,7 @@ class Recording:
     time: Array  # (K,) s, rising
     channels: dict[Node, Array]  # each (K,) V
     simulated: bool = False
+    reading: str = ""
     from_circuit: bool = False
     """Whether a<i> is the netlist's node, which real op-amps scale, and not the user's a."""
 
@@ -73,7 +74,7 @@ class Recording:
 def read_recording(source: TraceLike, columns: Columns | None = None, time_zero: float = 0.0) -> Recording:
     """`time_zero` is the file's time at which the run starts."""
     if isinstance(source, Trace):
-        return _from_arrays(source.engine, source.time, source.voltages, source.outputs)
+        return _in_order(_from_arrays(source.engine, source.time - time_zero, source.voltages, source.outputs))
     path = Path(source)
     with reading(path), path.open("rb") as file:
         head = file.read(4096)
@@ -86,7 +87,9 @@ def read_recording(source: TraceLike, columns: Columns | None = None, time_zero:
         recording = _read_raw(path, wanted)
     else:
         recording = _read_columns(read_table(path), wanted)
-    return _in_order(replace(recording, time=recording.time - time_zero))
+    options = [f"--map {column}={node}" for column, node in (columns or {}).items()]
+    options += [f"--time-zero {time_zero!r}"] if time_zero else []
+    return _in_order(replace(recording, time=recording.time - time_zero, reading=" ".join(options)))
 
 
 def _node(name: str) -> Node | None:

@@ -40,6 +40,8 @@ class Comparison(Result):
     """The text of the netlist that was run."""
     files: tuple[str, ...] = ()
     """The netlist or traces that were checked."""
+    reading: str = ""
+    """How the recording's columns and times were taken, as options of the command."""
 
     @property
     def ode(self) -> Trace:
