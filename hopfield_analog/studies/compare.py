@@ -92,7 +92,16 @@ def compare_traces(
         finding = _blame([_check_recording(loaded, tolerance, one) for one in pair])
     names = pair[0].name, pair[1].name
     name = loaded.name if loaded else " and ".join(Path(one).name for one in names)
-    return _result(name, finding, overlay, tolerance, sides=("first", "second"), spec=loaded, files=names, reading=pair[1].reading)
+    return _result(
+        name,
+        finding,
+        overlay,
+        tolerance,
+        sides=("first", "second"),
+        spec=loaded,
+        files=names,
+        reading=pair[1].reading,
+    )
 
 
 def _tolerance(spec: Spec | None, given: float | None) -> float:
@@ -202,7 +211,16 @@ def _check_recording(spec: Spec, tolerance: float | None, recording: Recording) 
         )
         runs.append(Trace.of("recording", ode.network, ode.time, record.voltages, outputs))
     shown = {"runs": tuple(runs), "ideal": _ideal_run(spec, ode), "sides": ("ode", "recording")}
-    return _result(spec.name, finding, overlay, tolerance, spec=spec, files=(recording.name,), reading=recording.reading, **shown)
+    return _result(
+        spec.name,
+        finding,
+        overlay,
+        tolerance,
+        spec=spec,
+        files=(recording.name,),
+        reading=recording.reading,
+        **shown,
+    )
 
 
 def _ideal_run(spec: Spec, built: Trace) -> Trace | None:

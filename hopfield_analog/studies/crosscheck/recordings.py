@@ -74,7 +74,9 @@ class Recording:
 def read_recording(source: TraceLike, columns: Columns | None = None, time_zero: float = 0.0) -> Recording:
     """`time_zero` is the file's time at which the run starts."""
     if isinstance(source, Trace):
-        return _in_order(_from_arrays(source.engine, source.time - time_zero, source.voltages, source.outputs))
+        return _in_order(
+            _from_arrays(source.engine, source.time - time_zero, source.voltages, source.outputs)
+        )
     path = Path(source)
     with reading(path), path.open("rb") as file:
         head = file.read(4096)

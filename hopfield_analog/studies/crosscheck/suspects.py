@@ -43,6 +43,7 @@ class Suspect:
 
 class Fit(NamedTuple):
     suspect: Suspect
+    terms: Array  # what it adds to dn/dt, as multiples of the columns of `Effects`
     leftover: float  # the squared misfit that remains
     cost: float  # how odd a mistake it is
     size: float  # the change, as a share of the part's value; infinite for a part that should not be there
@@ -137,12 +138,12 @@ def _ohms(conductance: float) -> float | None:
     return 1 / conductance if conductance > 0 else None
 
 
-def _value_fit(suspect: Suspect, leftover: float, nominal: float, apparent: float) -> Fit:
+def _value_fit(suspect: Suspect, terms: Array, leftover: float, nominal: float, apparent: float) -> Fit:
     """A part with another value. `nominal` and `apparent` are proportional to its effect."""
     if not nominal:
-        return Fit(replace(suspect, finding="is not in the design"), leftover, _UNPLANNED_PART, np.inf)
+        return Fit(replace(suspect, finding="is not in the design"), terms, leftover, _UNPLANNED_PART, np.inf)
     if not apparent:
-        return Fit(replace(suspect, finding="is missing"), leftover, _PLAIN_MISTAKE, 1.0)
+        return Fit(replace(suspect, finding="is missing"), terms, leftover, _PLAIN_MISTAKE, 1.0)
     assert suspect.apparent is not None
     assert suspect.nominal is not None
     ratio = suspect.apparent / suspect.nominal
@@ -151,7 +152,7 @@ def _value_fit(suspect: Suspect, leftover: float, nominal: float, apparent: floa
         finding = f"has {ratio:.3g} times its value" if ratio > 0 else "is reversed"
     size = abs(apparent / nominal - 1)
     cost = 1 + min(abs(np.log(abs(apparent / nominal))), 8.0)
-    return Fit(replace(suspect, finding=finding), leftover, cost, size)
+    return Fit(replace(suspect, finding=finding), terms, leftover, cost, size)
 
 
 def _synapse_fits(circuit: Circuit, i: int, effects: Effects) -> Iterator[Fit]:
@@ -181,16 +182,17 @@ def _synapse_fits(circuit: Circuit, i: int, effects: Effects) -> Iterator[Fit]:
     opposite = (wiring + size) % (2 * size)
     for feed in (wiring, opposite):
         found = np.maximum(effects.best(removed, feeds[feed]), 0.0)
-        leftovers = effects.leftover(removed + found[:, None] * feeds[feed])
+        changes = removed + found[:, None] * feeds[feed]
+        leftovers = effects.leftover(changes)
         for j in useful(leftovers):
             if feed is wiring or not nominal[j] or not found[j]:
-                yield _value_fit(suspect(j, found[j]), leftovers[j], nominal[j], found[j])
+                yield _value_fit(suspect(j, found[j]), changes[j], leftovers[j], nominal[j], found[j])
             else:
                 finding = f"has the wrong polarity (fed by {node(feed[j])}) and another value"
-                yield Fit(suspect(j, found[j], finding), leftovers[j], _UNPLANNED_PART + 1, 2.0)
+                yield Fit(suspect(j, found[j], finding), changes[j], leftovers[j], _UNPLANNED_PART + 1, 2.0)
     leftovers = effects.leftover(removed)
     for j in useful(np.where(nominal > 0, leftovers, np.inf)):
-        yield _value_fit(suspect(j, 0.0), leftovers[j], nominal[j], 0.0)
+        yield _value_fit(suspect(j, 0.0), removed[j], leftovers[j], nominal[j], 0.0)
     # The right resistor on the wrong output: (N, 2N) misfits, expanded so that no term is formed.
     pulled, value = feeds @ effects.gram, nominal[:, None]
     moved = leftovers[:, None] + 2 * value * (removed @ pulled.T - feeds @ effects.overlap)
@@ -201,12 +203,8 @@ def _synapse_fits(circuit: Circuit, i: int, effects: Effects) -> Iterator[Fit]:
                 is_flip = feed_j == opposite[j]
                 finding = "has the wrong polarity" if is_flip else "has the wrong source"
                 finding += f": fed by {node(feed_j)}, not {node(wiring[j])}"
-                yield Fit(
-                    suspect(j, nominal[j], finding),
-                    moved[j, feed_j],
-                    _PLAIN_MISTAKE + 0.5 * (not is_flip),
-                    2.0,
-                )
+                cost, terms = _PLAIN_MISTAKE + 0.5 * (not is_flip), removed[j] + nominal[j] * feeds[feed_j]
+                yield Fit(suspect(j, nominal[j], finding), terms, moved[j, feed_j], cost, 2.0)
 
 
 def _node_fits(circuit: Circuit, i: int, effects: Effects) -> Iterator[Fit]:
@@ -216,13 +214,13 @@ def _node_fits(circuit: Circuit, i: int, effects: Effects) -> Iterator[Fit]:
         found = float(nominal + effects.best(nothing, effect))
         for value in {max(found, 0.0) if unit == "Ω" else found, 0.0}:
             shown = (_ohms(nominal), _ohms(value)) if unit == "Ω" else (nominal or None, value)
-            leftover = float(effects.leftover((value - nominal) * effect))
-            yield _value_fit(Suspect(i + 1, part, None, element, "", *shown, unit), leftover, nominal, value)
+            suspect, terms = Suspect(i + 1, part, None, element, "", *shown, unit), (value - nominal) * effect
+            yield _value_fit(suspect, terms, float(effects.leftover(terms)), nominal, value)
     share, capacitance = float(effects.best(nothing, rate)), float(circuit.capacitance[i])
     found = capacitance / max(1 + share, 1e-6) if effects.rate_is_modelled else capacitance * (1 - share)
     found = found if found > 1e-5 * capacitance else 0.0
     suspect = Suspect(i + 1, "capacitor", None, f"C{i + 1}", "", capacitance, found, "F")
-    yield _value_fit(suspect, float(effects.leftover(share * rate)), capacitance, found)
+    yield _value_fit(suspect, share * rate, float(effects.leftover(share * rate)), capacitance, found)
 
 
 def _node_parts(circuit: Circuit, i: int, term: Array) -> Iterator[tuple[str, str, str, float, Array]]:
