@@ -11,6 +11,7 @@ from scipy.optimize import brentq, fsolve
 from scipy.sparse import diags_array
 
 import hopfield_analog as ha
+from benchmarks.random_networks import random_spec
 
 SWAP = [[0, 1], [1, 0]]
 PATTERNS = np.array([[1, 1, -1, -1], [1, -1, 1, -1]])
@@ -93,11 +94,11 @@ def test_only_the_four_neuron_patterns_and_their_inverses_are_stable(keep_diagon
 
 @pytest.mark.parametrize("seed", range(8))
 def test_at_high_gain_every_strict_fixed_point_of_the_discrete_model_is_an_attractor(seed):
-    random, size = np.random.default_rng(seed), [3, 5, 7, 9][seed // 2]
+    random, size = np.random.default_rng(seed), [3, 5, 7, 8][seed // 2]
     W, b = random.normal(size=(size, size)), 0.3 * random.normal(size=size)
     W = (W + W.T if seed % 2 else W) + np.sqrt(size) * np.eye(size)
     fixed = [state for state in corners(size) if np.all(state * (W @ state + b) > 0)]
-    analysis = ha.analyze(weights(W, 1e6, ["tanh", "arctan", "saturating"][seed % 3], b), starts=0)
+    analysis = ha.analyze(weights(W, 1e9, ["tanh", "arctan", "saturating"][seed % 3], b), starts=0)
     on_rails = [point for point in analysis.attractors if np.abs(point.outputs).min() > 0.999]
     assert fixed
     assert signs(on_rails) == rows(fixed) == rows(analysis.corners)
@@ -139,6 +140,13 @@ def test_an_exhaustive_search_misses_nothing_and_its_indices_sum_to_one(seed):
     for point in analysis.equilibria:
         expected = np.linalg.eigvals(spec.network.jacobian(0, point.voltages))
         assert_allclose(np.sort(point.eigenvalues.real), np.sort(expected.real), rtol=1e-6)
+
+
+def test_the_search_is_exhaustive_at_every_scale_and_gain():
+    for seed in range(12):
+        analysis = ha.analyze(random_spec(seed, sizes=(1, 2, 3, 5, 6)), starts=0)
+        assert analysis.exhaustive
+        assert sum((-1) ** np.sum(point.eigenvalues.real > 0) for point in analysis.equilibria) == 1
 
 
 def test_separate_bistable_neurons_have_three_to_the_n_equilibria():

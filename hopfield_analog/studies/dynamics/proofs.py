@@ -38,7 +38,7 @@ def has_one_equilibrium(network: Network) -> bool:
     if not np.all(network.conductance > 0):
         return False
     loop = network.amplifier.largest_slope / network.conductance
-    feedback = np.max(loop * network.weights.abs_row_sums)
+    feedback = np.max(loop * network.weights.abs_row_bounds)
     if network.size <= DENSE_NEURONS:
         rows = network.weights.symmetrizer
         root = np.ones(network.size) if rows is None else np.sqrt(rows)
@@ -112,13 +112,16 @@ class _Balance:
         width = np.ptp(boxes, axis=1)
         wide = width > _POINT_WIDTH * (1 + np.abs(boxes[:, 0]))
         is_point = ~wide.any(axis=1)
-        shrinking = ~is_point & (np.sum(wide * width / (before + 1e-300), axis=1) < 0.6 * wide.sum(axis=1))
-        stuck = boxes[~is_point & ~shrinking]
-        _, _, spread, bend = self._chords(stuck)
+        left = np.sum(wide * width / (before + 1e-300), axis=1) / np.maximum(wide.sum(axis=1), 1)
+        points, boxes, left = boxes[is_point], boxes[~is_point], left[~is_point]
+        _, _, spread, bend = self._chords(boxes)
         effect = spread * np.abs(self.coupling).sum(axis=0)
         is_flat = effect.max(axis=1) < 10 * _ROUNDING
-        halves = _split(stuck[~is_flat], effect[~is_flat].argmax(axis=1), bend[~is_flat])
-        return boxes[is_point], stuck[is_flat], np.concatenate([boxes[shrinking], halves])
+        # A box that has only now become flat has yet to be solved as one.
+        again = left < np.where(is_flat, 1 - 1e-6, 0.6)
+        cut = ~again & ~is_flat
+        halves = _split(boxes[cut], effect[cut].argmax(axis=1), bend[cut])
+        return points, boxes[is_flat & ~again], np.concatenate([boxes[again], halves])
 
     def solve_flat(self, box: Array) -> Array | None:
         """A root in a box where the equation is linear but singular, as near its centre as may be."""

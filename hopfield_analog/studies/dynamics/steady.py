@@ -39,7 +39,7 @@ def simplified(network: Network) -> Network:
 
 def time_scale(network: Network) -> float:
     """The slowest RC, in seconds. A node with no leak counts with the time that its synapses take."""
-    pull = network.weights.abs_row_sums * min(1.0, float(np.max(network.amplifier.largest_slope)))
+    pull = network.weights.abs_row_bounds * min(1.0, float(np.max(network.amplifier.largest_slope)))
     rates = np.where(network.conductance > 0, network.conductance, pull) / network.capacitance
     return float(1 / np.min(rates[rates > 0])) if np.any(rates) else 1.0
 
@@ -47,7 +47,7 @@ def time_scale(network: Network) -> float:
 def current_scale(network: Network) -> Array:
     """(N,) the most that synapses and bias can drive into each node, never 0."""
     amplifier = network.amplifier
-    drive = network.weights.abs_row_sums * (abs(amplifier.middle) + amplifier.half_range)
+    drive = network.weights.abs_row_bounds * (abs(amplifier.middle) + amplifier.half_range)
     drive = drive + np.abs(network.bias) + network.conductance / amplifier.steepness()
     return np.where(drive > 0, drive, 1.0)
 
