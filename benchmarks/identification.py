@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import hopfield_analog as ha
+from benchmarks.measure import print_table
 from benchmarks.plants import linear_rmse, pendulum, three_other_sines, two_sines
 from hopfield_analog.files.tables import read_table
 from hopfield_analog.studies.parallel import cores
@@ -74,27 +75,31 @@ def print_pendulum(least_squares, chemotaxis):
     # The listed error is a mean over time, which a finely sampled record gives.
     listed = ha.predict(ha.example("pendulum"), pendulum(two_sines, 20_001), "u", "angle").rmse
     verdict = "met" if abs(listed - LISTED_RMSE) < 1e-6 else "MISSED"
-    print("| Pendulum | RMSE (rad) | Target | Fit on one core |\n|---|---|---|---|")
-    print(f"| Listed weights | {listed:.6f} | {LISTED_RMSE}: {verdict} | |")
+    rows = [["Listed weights", f"{listed:.6f}", f"{LISTED_RMSE}: {verdict}", ""]]
     for label, fits, column, most in (
         ("Own fit", least_squares, 0, LISTED_RMSE / 2),
         ("Own fit, unseen input", least_squares, 1, LISTED_RMSE / 2),
         ("Chemotaxis alone", chemotaxis, 0, LISTED_RMSE),
     ):
         errors, seconds = fits[:, column], np.median(fits[:, 2])
-        print(f"| {label} | {spread(errors)} | {judged(errors, most)} | {seconds:.0f} s |")
+        rows.append([label, spread(errors), judged(errors, most), f"{seconds:.0f} s"])
+    print_table(["Pendulum", "RMSE (rad)", "Target", "Fit on one core"], rows)
 
 
-def print_data_set(folder, name, fits):
+def data_set_row(folder, name, fits):
     training, test = records(folder, name)
     linear, order = linear_rmse(training, test, WARMUP)
     errors, neurons, stable, seconds = fits.T
-    target = f"{judged(errors, TANKS_RMSE)}; about a minute" if name == TANKS else ""
-    print(
-        f"| {name} | {np.std(test[1, WARMUP:]):.3g} | {linear:.3g} (order {order}) | {spread(errors)} "
-        f"| {np.median(neurons):.0f} | {stable.sum():.0f} of {len(stable)} "
-        f"| {np.median(seconds):.0f} s | {target} |"
-    )
+    return {
+        "Test record": name,
+        "Deviation": np.std(test[1, WARMUP:]),
+        "Linear RMSE": f"{linear:.3g} (order {order})",
+        "Network RMSE": spread(errors),
+        "Neurons": np.median(neurons),
+        "Provably stable": f"{stable.sum():.0f} of {len(stable)}",
+        "Fit on one core": f"{np.median(seconds):.0f} s",
+        "Target": f"{judged(errors, TANKS_RMSE)}; in about a minute" if name == TANKS else "",
+    }
 
 
 def main():
@@ -117,11 +122,8 @@ def main():
         fits = {name: np.array([job.result() for job in submitted]) for name, submitted in jobs.items()}
     print(f"Free-run errors: the median of {options.seeds} seeds, and their range.\n")
     print_pendulum(fits["least-squares"], fits["chemotaxis"])
-    if names:
-        print("\n| Test record | Deviation | Linear RMSE | Network RMSE | Neurons | Provably stable ", end="")
-        print("| Fit on one core | Target |\n" + "|---" * 8 + "|")
-    for name in names:
-        print_data_set(options.data, name, fits[name])
+    if rows := [data_set_row(options.data, name, fits[name]) for name in names]:
+        print_table(list(rows[0]), [list(row.values()) for row in rows])
 
 
 if __name__ == "__main__":

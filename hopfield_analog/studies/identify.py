@@ -34,6 +34,7 @@ _WORK = 2_500_000
 _FEWEST_RESTARTS, _MOST_RESTARTS = 4, 32
 _CHEMOTAXIS_RESTARTS = 4
 _ITERATIONS = {"least-squares": 100, "chemotaxis": 2000}
+_LONGEST_JUMP = 0.1  # of the record
 _POOR_SHARE = 0.7
 
 
@@ -65,8 +66,9 @@ class Identification(Result):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        poor = "the held-out rows are predicted little better than by their mean; do not rely on this model"
-        return self.fit.record.notes + (poor,) * (self.best_restart.held_out_error > _POOR_SHARE)
+        shares = [self.best_restart.held_out_error, *(score["share"] for score in self.fit.scores())]
+        poor = "the outputs are predicted little better than by their mean; do not rely on this model"
+        return self.fit.record.notes + (poor,) * (max(shares) > _POOR_SHARE)
 
     def save(self, path: PathLike) -> None:
         """Write the model as one YAML file."""
@@ -153,6 +155,10 @@ def _count(name: str, given: int | None, least: int, most: int) -> int | None:
 def _check_signals(record: Record) -> None:
     if not record.output_names:
         raise InputError("there is no output; name its column with --output")
+    if record.jump and np.max(np.diff(record.time)) > _LONGEST_JUMP * record.time[-1]:
+        raise InputError(
+            f"{record.jump}, and the inputs meanwhile are unknown; fit the rows on one side of it"
+        )
     columns = [*record.inputs.T, *record.outputs.T]
     for name, values in zip(record.input_names + record.output_names, columns, strict=True):
         known, place = values[np.isfinite(values)], f"{record.origin}: column {quoted(name)}"
@@ -186,7 +192,8 @@ def _usual_restarts(form: Form, thin: Signals) -> int:
 
 
 def _training_rows(signals: Signals, held_out: float) -> int:
-    """Counted in measured values, so that gaps leave neither part empty."""
+    """Counted in measured values since the last input first moved, so that neither part is idle or empty."""
     measured = np.cumsum(signals.weights.sum(axis=1))
-    rows = int(np.searchsorted(measured, (1 - held_out) * measured[-1])) + 1
+    idle = measured[np.max(np.argmax(signals.inputs != signals.inputs[0], axis=0)) - 1]
+    rows = int(np.searchsorted(measured, measured[-1] - held_out * (measured[-1] - idle))) + 1
     return min(rows, int(np.argmax(measured)))

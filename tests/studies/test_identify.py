@@ -95,6 +95,15 @@ def test_a_seed_gives_one_model_whatever_the_workers():
     assert heard[-1][0] == heard[-1][1]
 
 
+def test_a_step_late_in_the_record_is_not_lost_to_the_held_out_rows():
+    time = np.arange(200) / 10
+    step = 1.0 * (time > 16)
+    response = lsim(([1], [1, 1]), step, time)[1]
+    found = ha.identify(inputs=step, outputs=response, time=time, neurons=1, restarts=2)
+    assert 18 < found.held_out_from < 19.5
+    assert found.rmse < 1e-3
+
+
 def test_a_fit_to_noise_is_flagged():
     noise = np.random.default_rng(3).normal(size=(200, 2))
     found = ha.identify(noise, 1, 2, dt=1, neurons=1, restarts=2, iterations=10)
@@ -106,6 +115,7 @@ def test_a_fit_to_noise_is_flagged():
     [
         ({"u": np.full(80, 0.1)}, {}, "'u' is constant"),
         ({"y": np.zeros(80)}, {}, "'y' is constant"),
+        ({"time": np.r_[0:40, 500:540]}, {}, "row 41, column 'time': the time jumps by 461 s"),
         (low_pass(12), {}, "12 rows, which is too few"),
         ({}, {"neurons": 9}, "80 rows for the .* of 9 neurons is too few"),
         ({}, {"neurons": 0}, "--neurons"),

@@ -110,7 +110,7 @@ class Objective:
             vector,
             jacobian,
             ftol=_LEAST_GAIN,
-            gtol=None,
+            gtol=1e-15,
             x_scale=self.form.units,
             max_nfev=iterations,
         )

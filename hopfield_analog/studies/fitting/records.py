@@ -1,7 +1,7 @@
 """A plant's measured inputs and outputs, checked: their times, their gaps and their number."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,7 @@ from hopfield_analog.units import format_value, parse_value
 MOST_ROWS = 200_000
 _LONGEST_INPUT_GAP = 3  # rows
 _JUMP = 10  # usual intervals
+_WILD = 20  # ranges of the middle nine tenths
 _LONGEST_SPAN = 1e7  # shortest intervals
 _TIME_HEADING = re.compile(r"t|(?i:(date[ _]?)?time(s|stamp)?([_ /](s|min|h))?|seconds|minutes|hours)")
 # These may as well head a temperature or the sample interval.
@@ -30,7 +31,9 @@ class Record:
     output_names: tuple[str, ...]
     origin: str
     notes: tuple[str, ...]
-    """What was done about gaps."""
+    """What was done about gaps, and what looks wrong."""
+    jump: str
+    """Where and by how much the time jumps, if it does; else empty."""
 
 
 def read_record(
@@ -54,6 +57,7 @@ def read_record(
     clock = _time_column(source, time, {column.name for column in driven + measured})
     rows = _rows_in_use(source.origin, driven + measured, clock)
     seconds = _seconds(clock, rows, dt, usual_interval)
+    jump = _jump(clock, rows, seconds)
     return Record(
         time=seconds,
         inputs=np.column_stack([_bridged(column, rows, seconds) for column in driven]),
@@ -64,8 +68,10 @@ def read_record(
         notes=(
             *_gap_notes(driven, rows, "bridged by a straight line"),
             *_gap_notes(measured, rows, "left out of the error"),
-            *_jump_notes(clock, rows, seconds),
+            *_wild_notes(driven + measured, rows),
+            *[f"{jump}; the inputs cross it in a straight line"] * bool(jump),
         ),
+        jump=jump,
     )
 
 
@@ -190,10 +196,22 @@ def _gap_notes(columns: Sequence[Column], rows: range, treatment: str) -> list[s
     ]
 
 
-def _jump_notes(clock: Column | None, rows: range, seconds: Array) -> list[str]:
+def _wild_notes(columns: Sequence[Column], rows: range) -> Iterator[str]:
+    """A logger's mark for a lost value, such as -9999, would ruin a fit."""
+    for column in columns:
+        values = column.values[rows]
+        low, high = np.nanpercentile(values, [5, 95], method="nearest")
+        beyond = np.fmax(values - high, low - values)
+        row = int(np.nanargmax(beyond))
+        if beyond[row] > _WILD * (high - low) > 0:
+            problem = f"{values[row]:g} is far from the other values"
+            yield f"{column.where(rows[row])}: {problem}; if it is no measurement, empty the cell"
+
+
+def _jump(clock: Column | None, rows: range, seconds: Array) -> str:
     steps = np.diff(seconds)
     row = int(np.argmax(steps))
-    if clock is None or steps[row] < _JUMP * np.median(steps):
-        return []
-    jump = format_value(steps[row], "s")
-    return [f"{clock.where(rows[row + 1])}: the time jumps by {jump}; the inputs cross it in a straight line"]
+    neighbours = np.pad(steps, 1)[[row, row + 2]]
+    if clock is None or steps[row] < _JUMP * max(np.median(steps), neighbours.max()):
+        return ""
+    return f"{clock.where(rows[row + 1])}: the time jumps by {format_value(steps[row], 's')}"

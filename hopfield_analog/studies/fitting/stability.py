@@ -20,7 +20,7 @@ _ROUNDING = 1e-10
 class Certificate(Result):
     """A positive diagonal P, and whether P A + A'P is negative definite for A = T - diag(1 / (R slope)).
 
-    If it is, then each constant input has one equilibrium, and every start ends there (Forti and Tesi).
+    If it is, then each constant input has one equilibrium, and every start ends there (Forti and Tesi, 1995).
     For the textbook form at unit gain, A is W - I. If it is not, the network may be stable all the same.
     """
 

@@ -49,6 +49,14 @@ def test_a_short_input_gap_is_bridged_in_time_and_an_output_gap_is_kept(read):
     assert "log.csv:4: column 3 ('y')" in record.notes[1]
 
 
+def test_a_loggers_mark_for_a_lost_value_is_pointed_out():
+    record = read_record(
+        None, np.sin(np.arange(50)), np.where(np.arange(50) == 6, -9999, np.arange(50)), dt=1
+    )
+    assert len(record.notes) == 1
+    assert record.notes[0].startswith("row 7, column 'y1': -9999")
+
+
 def test_a_jump_in_time_is_pointed_out(read):
     assert "log.csv:5: column 1" in read("t,u,y\n0,1,1\n1,2,2\n2,3,3\n60,4,4\n").notes[0]
 
