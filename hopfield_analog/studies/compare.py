@@ -1,6 +1,5 @@
 """The cross-check: the ODE against ngspice, an edited netlist or a recording."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -18,7 +17,7 @@ from hopfield_analog.model.trace import Trace
 from hopfield_analog.spec.loading import SpecLike, load
 from hopfield_analog.spec.spec import Spec
 from hopfield_analog.spice.process import SpiceStalled
-from hopfield_analog.spice.safety import read_spice, safe_spice
+from hopfield_analog.studies.crosscheck.edited import EditedNetlist
 from hopfield_analog.studies.crosscheck.overlay import Overlay, overlay_of_engines, overlay_of_record
 from hopfield_analog.studies.crosscheck.record import Record
 from hopfield_analog.studies.crosscheck.recordings import Columns, Recording, TraceLike, read_recording
@@ -114,8 +113,7 @@ def _tolerance(spec: Spec | None, given: float | None) -> float:
 
 def _check_netlist(spec: Spec, tolerance: float, path: Path | None) -> Comparison:
     """ngspice starts loose, and is tightened after a miss for as long as that can help."""
-    written = None if path is None else read_spice(path)
-    edited = None if written is None else _vetted(written, str(path))
+    edited = None if path is None else EditedNetlist.read(path)
     rtol = float(np.clip(0.1 * tolerance ** (1 / _ORDER), _TIGHTEST_RTOL, 1e-6))
     text = _netlist(spec, rtol, edited)
     with engines.running_spice(spec, rtol, keep_steps=True, text=text) as finish:
@@ -130,9 +128,9 @@ def _check_netlist(spec: Spec, tolerance: float, path: Path | None) -> Compariso
         return Case(spec, system, ode, record, overlay_of_engines(ode, run, tolerance))
 
     case = case_of(spice)
-    while not case.matches and (rtol := _tighter(rtol, case.overlay)) and not case.suspects:
+    while rtol := _tighter(rtol, case):
+        tighter_text, before = _netlist(spec, rtol, edited), case.overlay.max_error
         try:
-            tighter_text, before = _netlist(spec, rtol, edited), case.overlay.max_error
             with engines.running_spice(spec, rtol, keep_steps=True, text=tighter_text) as finish:
                 spice, text = finish(), tighter_text
         except SpiceStalled:
@@ -141,8 +139,24 @@ def _check_netlist(spec: Spec, tolerance: float, path: Path | None) -> Compariso
         if case.overlay.max_error > before / 2:
             break
     finding = case.finding() if path else _allow_for_vendor(spec, case.finding())
-    sources = {"spec": spec, "netlist": written or text, "files": (str(path),) if path else ()}
+    sources = {
+        "spec": spec,
+        "netlist": edited.written if edited else text,
+        "files": (str(path),) if path else (),
+    }
     return _result(spec.name, finding, case.overlay, None, runs=(ode, spice), ideal=ideal, **sources)
+
+
+def _tighter(rtol: float, case: Case) -> float:
+    """The next rtol to try; 0 if the case is decided, or if even the tightest would miss."""
+    if case.matches or rtol <= _TIGHTEST_RTOL or case.is_proven_wrong:
+        return 0.0
+    # A stretch that fails for no clear reason may be ngspice's own error.
+    error, tolerance = case.local_error if case.suspects else case.overlay.max_error, case.overlay.tolerance
+    if error > _SATURATED_ERROR or error * (_TIGHTEST_RTOL / rtol) ** _ORDER > tolerance:
+        return 0.0
+    shrink = 0.3 * tolerance / max(error, 0.1 * tolerance)
+    return max(rtol * min(0.1, shrink ** (1 / _ORDER)), _TIGHTEST_RTOL)
 
 
 def _allow_for_vendor(spec: Spec, finding: Finding) -> Finding:
@@ -161,30 +175,9 @@ def _allow_for_vendor(spec: Spec, finding: Finding) -> Finding:
     return Finding("inconclusive", reason, local_error=finding.local_error)
 
 
-def _tighter(rtol: float, overlay: Overlay) -> float:
-    """The next rtol to try, or 0 if even the tightest would miss."""
-    error, tolerance = overlay.max_error, overlay.tolerance
-    at_best = error * (_TIGHTEST_RTOL / rtol) ** _ORDER
-    if rtol <= _TIGHTEST_RTOL or error > _SATURATED_ERROR or at_best > 2 * tolerance:
-        return 0.0
-    return max(
-        rtol * min(0.1, (0.3 * tolerance / max(error, 0.1 * tolerance)) ** (1 / _ORDER)), _TIGHTEST_RTOL
-    )
-
-
-def _vetted(text: str, file_name: str) -> str:
-    cards = safe_spice(text, file_name, has_title=True)
-    if not re.search(r"^\.tran ", cards, re.IGNORECASE | re.MULTILINE):
-        raise InputError(f"{file_name}: there is no .tran line; start from the file that `netlist` writes")
-    return cards
-
-
-def _netlist(spec: Spec, rtol: float, edited: str | None) -> str:
-    """The spec's own netlist, or the edited one with our tolerances, which override those above them."""
-    own = engines.netlist(spec, rtol=rtol)
-    if edited is None:
-        return own
-    return "\n".join([edited, *re.findall(r"^\.options .*", own, re.MULTILINE), ".end\n"])
+def _netlist(spec: Spec, rtol: float, edited: EditedNetlist | None) -> str:
+    export = engines.netlist(spec, rtol=rtol)
+    return edited.text(export) if edited else export
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """From a charge balance to the list of suspects."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from hopfield_analog.hardware.circuit import Circuit
@@ -10,6 +12,7 @@ from hopfield_analog.studies.crosscheck.noise import estimate_noise
 from hopfield_analog.studies.crosscheck.overlay import Overlay
 from hopfield_analog.studies.crosscheck.record import Record
 from hopfield_analog.studies.crosscheck.suspects import (
+    MISWIRED,
     Effects,
     Fit,
     Suspect,
@@ -25,6 +28,7 @@ _STANDS_OUT = 60.0
 _EXPLAINS_MOST = 0.8
 # A simulator's own error can pass for a part that is out by less than this.
 _SMALLEST_CHANGE = 2e-3
+_EXPLAINS_ALL = 0.999
 _START_DOUBTS = 6.0
 _LASTING_SHARE = 0.25
 _NEWTON_SLIP = 0.02  # of half the range
@@ -34,18 +38,22 @@ def balance_suspects(circuit: Circuit, balance: Balance, failing: Mask, sampled:
     """The suspects of each neuron that is `failing` or, in sampled data, has a part that stands out."""
     misfit, stretches = balance.misfit, len(balance.residual)
     worth_a_look = failing | (sampled & (stretches * misfit**2 > _STANDS_OUT))
-    groups: list[list[Suspect]] = []
+    plain: list[Suspect] = []
+    others: list[Suspect] = []
     for i in [i for i in np.argsort(-misfit).tolist() if worth_a_look[i]][:_NEURONS_EXAMINED]:
         effects = _effects(balance, i)
-        fits = leaders(fit_parts(circuit, i, effects), effects.total, stretches)
+        fits = leaders(
+            [*fit_parts(circuit, i, effects), *_bridge_fits(circuit, balance, i)], effects.total, stretches
+        )
         explains = fits[0].suspect.explains or 0.0
         if explains >= _EXPLAINS_ENOUGH if failing[i] else _stands_out(fits[0], effects.total):
-            groups.append([fit.suspect for fit in fits])
+            (plain if _is_plain_mistake(fits[0]) else others).extend(fit.suspect for fit in fits)
         elif failing[i]:
-            groups.append(
-                [Suspect(i + 1, None, finding="its currents do not balance, and no one part explains it")]
+            others.append(
+                Suspect(i + 1, None, finding="its currents do not balance, and no one part explains it")
             )
-    return [suspect for group in _moved_parts_first(groups) for suspect in group]
+    # A part that was moved upsets two neurons, and is a plain mistake at the one that it belongs to.
+    return plain + others
 
 
 def start_suspects(circuit: Circuit, balance: Balance, start: Array, expected: Array) -> list[Suspect]:
@@ -113,8 +121,27 @@ def _stands_out(fit: Fit, total: float) -> bool:
     return is_clear and _SMALLEST_CHANGE < fit.size < np.inf
 
 
-def _moved_parts_first(groups: list[list[Suspect]]) -> list[list[Suspect]]:
-    """A part that was moved to another neuron is missing at one and unplanned at the other."""
-    if len(groups) == 2 and groups[1][0].finding == "is missing" and groups[0][0].nominal is None:
-        return groups[::-1]
-    return groups
+def _bridge_fits(circuit: Circuit, balance: Balance, i: int) -> Iterator[Fit]:
+    """The leak or the capacitor, with its far end on another neuron's state node."""
+    leak, capacitance, voltages = (
+        float(circuit.leak[i]),
+        float(circuit.capacitance[i]),
+        balance.integrals.voltages,
+    )
+    ratios, own = circuit.node_scale / circuit.node_scale[i], slice(i, i + 1)
+    # On a passive node the far end was at ground; around an integrator it was at the neuron's own x.
+    leaking, charging = ratios * voltages, ratios * balance.change
+    if circuit.topology == "integrator":
+        leaking, charging = voltages[:, own] - leaking, balance.change[:, own] - charging
+    parts = [("capacitor", "C", capacitance, "F", charging)]
+    parts += [("leak", "RL", 1 / leak, "Ω", leak / capacitance * leaking)] if leak else []
+    for part, stem, value, unit, effects in parts:
+        leftovers = np.sum(((balance.residual[:, own] - effects) / balance.doubt[:, own]) ** 2, axis=0)
+        leftovers[i] = np.inf
+        k = int(np.argmin(leftovers))
+        suspect = Suspect(i + 1, part, None, f"{stem}{i + 1}", f"is wired to x{k + 1}", value, value, unit)
+        yield Fit(suspect, np.empty(0), float(leftovers[k]), MISWIRED, 2.0)
+
+
+def _is_plain_mistake(fit: Fit) -> bool:
+    return fit.cost <= MISWIRED and (fit.suspect.explains or 0.0) > _EXPLAINS_ALL

@@ -15,7 +15,7 @@ from hopfield_analog.units import Quantity
 # Fits whose squared misfits are this close cannot be told apart.
 _TIE = 12.0
 # Among tied fits the plainest mistake comes first. A wrong value costs 1 plus the size of its change.
-_PLAIN_MISTAKE, _UNPLANNED_PART = 0.0, 10.0
+_PLAIN_MISTAKE, MISWIRED, _UNPLANNED_PART = 0.0, 0.5, 10.0
 
 
 @dataclass(frozen=True)
@@ -203,7 +203,7 @@ def _synapse_fits(circuit: Circuit, i: int, effects: Effects) -> Iterator[Fit]:
                 is_flip = feed_j == opposite[j]
                 finding = "has the wrong polarity" if is_flip else "has the wrong source"
                 finding += f": fed by {node(feed_j)}, not {node(wiring[j])}"
-                cost, terms = _PLAIN_MISTAKE + 0.5 * (not is_flip), removed[j] + nominal[j] * feeds[feed_j]
+                cost, terms = _PLAIN_MISTAKE if is_flip else MISWIRED, removed[j] + nominal[j] * feeds[feed_j]
                 yield Fit(suspect(j, nominal[j], finding), terms, moved[j, feed_j], cost, 2.0)
 
 

@@ -30,6 +30,7 @@ _FEWEST_SAMPLES = 10
 _LONGEST_GAP = 0.5  # of the run
 # The widest allowance for noise, as a share of a node's peak, under which each verdict still means something.
 _NOISE_TO_AGREE, _NOISE_TO_CLEAR = 0.35, 0.05
+_EXPLAINS_BEYOND_DOUBT = 0.95
 _MAGNIFIES = 10.0
 _TURNS_IN_CHAOS = 8
 
@@ -76,12 +77,20 @@ class Case:
             ),
         )
 
+    @property
+    def is_proven_wrong(self) -> bool:
+        """Whether the suspects would stand however tightly ngspice were run."""
+        return any(
+            self._exact or suspect.part == "start" or (suspect.explains or 0.0) > _EXPLAINS_BEYOND_DOUBT
+            for suspect in self.suspects
+        )
+
     def finding(self, tolerance_is_fixed: bool = False) -> Finding:
         """A fixed tolerance is one that the user gave, which noise must not widen."""
         if self.matches:
             return judge_match(self.overlay, tolerance_is_fixed, self.record)
         if self.suspects:
-            return Finding("disagree", accusation(self.suspects), self.suspects, self._local_error)
+            return Finding("disagree", accusation(self.suspects), self.suspects, self.local_error)
         if self.overlay.is_noisy or not np.all(self.record.has_voltage):
             return self._from_weak_evidence()
         magnifies = self._growth.largest >= _MAGNIFIES
@@ -117,7 +126,7 @@ class Case:
         return self._sampled.shift(self.ode.network)[1] > self.overlay.tolerance * self.overlay.scales
 
     @property
-    def _local_error(self) -> float:
+    def local_error(self) -> float:
         return float(np.max((self._exact or self._sampled).shift(self.ode.network)[0] / self.overlay.scales))
 
     @cached_property
@@ -153,7 +162,7 @@ class Case:
         reason = (
             f"The start matches and every stretch obeys the equation{limit}. {self._parting}, because {why}."
         )
-        return Finding("sensitive", reason, (), self._local_error, self._growth.largest)
+        return Finding("sensitive", reason, (), self.local_error, self._growth.largest)
 
     def _magnification(self) -> str:
         worst = self.ode.voltages[:, np.argmax(self.overlay.errors.max(axis=0))]

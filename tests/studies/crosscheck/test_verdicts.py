@@ -159,3 +159,19 @@ def test_agreement_on_the_circuit_as_built_is_kept_apart_from_the_design():
     assert distance > 50 * check.max_error
     assert any("energy may rise" in note for note in summary["notes"])
     assert "design" not in ha.compare(design).to_dict()
+
+
+@pytest.mark.parametrize("topology", ["passive", "integrator"])
+@pytest.mark.parametrize(
+    ("line", "edited", "element", "finding"),
+    [
+        (r"C2 .*", "", "C2", "is missing"),
+        (r"(C2 \S+) \S+", r"\1 x3", "C2", "is wired to x3"),
+        (r"(RL2 \S+) \S+", r"\1 x3", "RL2", "is wired to x3"),
+        (r"(IB2 0 .)2", r"\g<1>3", "IB2", "is missing"),
+    ],
+)
+def test_a_part_that_was_removed_or_moved_is_named(check_edited, topology, line, edited, element, finding):
+    spec = ha.load(network_spec(0, sizes=(4,)), {"hardware.topology": topology})
+    first = check_edited(spec, re.sub(f"(?m)^{line}", edited, ha.netlist(spec))).suspects[0]
+    assert (first.element, first.finding) == (element, finding)
