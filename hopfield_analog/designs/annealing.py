@@ -82,8 +82,8 @@ class Annealed(Problem):
 
         starts = self.starts(network, random, count)
         if self.target is None:
-            return Trials(f"{self.acceptable_means} from half of {count} starts", starts, passes, None, 0.5)
-        description = f"{self.objective_name} {self.target:g} or better from one of {count} starts"
+            return Trials(self.acceptable_means, starts, passes, None, 0.5)
+        description = f"{self.objective_name} {self.target:g} or better"
         return Trials(description, starts, passes, None, 1 / count)
 
 

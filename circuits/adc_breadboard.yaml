@@ -1,0 +1,16 @@
+# The 4-bit A/D converter in parts that can be bought: 1% resistors and real op-amps.
+# `solve` gives the code, `parts` the shopping list, and `yield` the share of builds that get all 16 codes.
+name: 4-bit A/D converter on a breadboard
+network:
+  type: adc
+  bits: 4
+  input: 11.3       # in steps of the lowest bit
+  tau: 1ms
+amplifier:
+  shape: saturating # an op-amp stage that clips
+  range: [0, 4]     # volts, so one step is 0.25 V
+  gain: 200         # a bit is undecided within 0.04 steps of its threshold
+hardware:
+  series: E96
+  opamp: TL082
+  mismatch: {tolerance: 1%}
