@@ -5,7 +5,7 @@ network:
   type: adc
   bits: 4
   input: 11.3       # in steps of the lowest bit
-  tau: 1ms
+  tau: 10ms         # slow beside the op-amps
 amplifier:
   shape: saturating # an op-amp stage that clips
   range: [0, 4]     # volts, so one step is 0.25 V
@@ -13,4 +13,4 @@ amplifier:
 hardware:
   series: E96
   opamp: TL082
-  mismatch: {tolerance: 1%}
+  mismatch: {tolerance: 1%}   # this moves the thresholds by tenths of a step

@@ -1,5 +1,6 @@
 """An A/D converter: neuron i is the bit of weight 2^(i-1), and subtracts that weight from the others."""
 
+from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -8,6 +9,7 @@ from hopfield_analog.designs.base import Stage, Trials
 from hopfield_analog.designs.problem import Answers, Problem
 from hopfield_analog.files.fields import Count, Number
 from hopfield_analog.model.arrays import Array, Indices, Mask
+from hopfield_analog.model.inputs import Input, PiecewiseLinear
 from hopfield_analog.model.network import Network
 from hopfield_analog.model.weights import DenseWeights
 from hopfield_analog.results import Summary
@@ -18,6 +20,17 @@ _STEEPNESS = {"triangular": 1e4, "symmetric": 20.0}
 # In steps. It keeps an input of exactly k + 1/2 out of that undecided band, so that halves round up.
 _TIE_BREAK = 6e-4
 _CODES_ALWAYS_TRIED = 256
+
+
+@dataclass(frozen=True, eq=False)
+class _Level(PiecewiseLinear):
+    """A steady input that is rated for full scale, so that the same parts are chosen for every input."""
+
+    full_scale: float
+
+    @property
+    def peak(self) -> float:
+        return max(super().peak, self.full_scale)
 
 
 class AdcDesign(Problem):
@@ -50,12 +63,14 @@ class AdcDesign(Problem):
             links, thresholds = 1 - np.tri(self.bits), places - 0.5 - _TIE_BREAK
         weights = DenseWeights(-np.outer(self._step, places) * links + 0.0)
         slope = _STEEPNESS[self.variant] / (2 * self._step[0])
+        level = _Level(np.zeros(1), np.array([self.input]), 2**self.bits)
         return Network(
             capacitance=np.full(self.bits, self.tau),
             conductance=np.ones(self.bits),
             weights=weights,
-            bias=swing * self._step * (self.input - thresholds) - stage.low * weights.matrix.sum(axis=1),
+            bias=-swing * self._step * thresholds - stage.low * weights.matrix.sum(axis=1),
             amplifier=stage.amplifier(self.bits, slope / stage.shape.slope_per_gain),
+            inputs=(Input(swing * self._step, level, "to convert"),),
             normalised=True,
         )
 
@@ -77,12 +92,11 @@ class AdcDesign(Problem):
 
     def trials(self, network: Network, random: np.random.Generator, count: int) -> Trials:
         codes = self._codes_to_try(random, count)
-        step = 2 * network.amplifier.half_range * self._step
         return Trials(
             description=f"the right code for each of {len(codes)} whole-step inputs, from reset",
             starts=self.starts(network, random, len(codes)),
             passes=lambda outputs: (outputs > network.amplifier.middle) @ self._places == codes,
-            bias=network.bias + np.outer(codes - self.input, step),
+            bias=network.bias + np.outer(codes - self.input, network.inputs[0].into),
         )
 
     def _codes_to_try(self, random: np.random.Generator, count: int) -> Indices:

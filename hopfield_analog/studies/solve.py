@@ -104,9 +104,14 @@ class Solution(Result):
     def _notes(self) -> list[str]:
         if not self.feasible:
             return ["no start ended on a valid tour; try more starts, a later stop, or the default gain"]
-        if self.starts > 1 and self.reached_best.sum() == 1:
-            return ["only one start reached the best, so more starts may find a better answer"]
-        return []
+        amplifier = self.spec.network.amplifier
+        undecided = np.abs(self.outputs - amplifier.middle) < amplifier.half_range / 2
+        notes = {
+            "most outputs ended far from the rails; raise the gain": undecided.mean() > 0.5,
+            "most starts had not settled; try a later stop": self.settling_time is None,
+            "only one start reached the best; more may do better": self.reached_best.sum() == 1 < self.starts,
+        }
+        return [note for note, applies in notes.items() if applies]
 
 
 def solve(

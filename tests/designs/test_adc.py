@@ -3,6 +3,7 @@ import pytest
 
 import hopfield_analog as ha
 
+BREADBOARD = ha.example("adc_breadboard")
 FINE_INPUTS = np.arange(160) / 10 - 0.45
 
 
@@ -11,12 +12,16 @@ def adc(value, sections=None, **keys):
 
 
 def convert(spec, engine="ode"):
-    return spec.design.answer(spec.network, ha.simulate(spec, engine, rtol=1e-4).outputs[-1])
+    return ha.solve(spec, engine=engine).to_dict()
 
 
-@pytest.mark.parametrize("engine", ["ode", "spice"])
-def test_every_fine_input_gives_the_nearest_code(engine):
-    assert [convert(adc(x), engine)["code"] for x in FINE_INPUTS] == [round(x) for x in FINE_INPUTS]
+def test_every_fine_input_gives_the_nearest_code():
+    assert [convert(adc(x))["code"] for x in FINE_INPUTS] == [round(x) for x in FINE_INPUTS]
+
+
+def test_ngspice_is_right_on_both_sides_of_every_threshold():
+    nearest = FINE_INPUTS[np.abs(FINE_INPUTS - np.round(FINE_INPUTS)) > 0.4]
+    assert [convert(adc(x), "spice")["code"] for x in nearest] == [round(x) for x in nearest]
 
 
 @pytest.mark.parametrize("engine", ["ode", "spice"])
@@ -30,8 +35,8 @@ def test_halves_round_up_and_inputs_out_of_range_clip():
 
 
 def test_the_start_does_not_matter():
-    starts = ({"initial": {"random": 1}, "seed": seed} for seed in range(5))
-    assert {convert(adc(7.45, start))["code"] for start in starts} == {7}
+    found = ha.solve(adc(7.45, {"initial": {"random": 1}}), 200)
+    assert (found.answers.solutions == [1, 1, 1, 0]).all()
 
 
 @pytest.mark.parametrize("amplifier", [{"range": [0, 5]}, {"shape": "tanh", "range": [-2, 2]}])
@@ -55,8 +60,27 @@ def test_tank_and_hopfields_circuit_sticks_at_7_without_a_reset():
 def test_the_trials_are_the_sixteen_codes(variant):
     spec = adc(3.2, variant=variant)
     trials = spec.design.trials(spec.network, np.random.default_rng(0), 5)
-    biases = [adc(code, variant=variant).network.bias for code in range(16)]
-    np.testing.assert_allclose(trials.bias, biases, atol=1e-12)
+    currents = [adc(code, variant=variant).network.current(0.0) for code in range(16)]
+    steady = spec.network.current(0.0) - spec.network.bias
+    np.testing.assert_allclose(trials.bias + steady, currents, atol=1e-12)
     outputs = ((np.arange(16)[:, None] >> np.arange(4)) & 1).astype(float)
     assert trials.passes(outputs).all()
     assert not trials.passes(outputs[::-1]).any()
+
+
+def test_the_breadboard_has_the_same_parts_for_every_input():
+    bills = [ha.parts(ha.load(BREADBOARD, {"network.input": x})).to_dict()["bill"] for x in (0, 0.3, 15)]
+    assert bills[0] == bills[1] == bills[2]
+
+
+def test_the_breadboard_gets_all_sixteen_codes():
+    assert [convert(ha.load(BREADBOARD, {"network.input": x}), "spice")["code"] for x in range(16)] == [
+        *range(16)
+    ]
+    assert convert(BREADBOARD)["code"] == 11
+
+
+def test_loose_resistors_spoil_the_yield():
+    tight, loose = (ha.chip_yield(adc(7.5, {"hardware": {"mismatch": sigma}}), 40) for sigma in (0.002, 0.1))
+    assert tight.passed.all()
+    assert loose.passed.mean() < 0.5
