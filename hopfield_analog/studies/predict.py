@@ -11,20 +11,21 @@ from hopfield_analog.errors import EngineError, InputError, quoted
 from hopfield_analog.files.reading import PathLike
 from hopfield_analog.files.writing import write_csv
 from hopfield_analog.model.arrays import Array
-from hopfield_analog.model.inputs import PiecewiseLinear
 from hopfield_analog.model.network import Network
 from hopfield_analog.ode import single
 from hopfield_analog.ode.many import run_many
 from hopfield_analog.results import Result, Summary
 from hopfield_analog.spec.loading import SpecLike, load
 from hopfield_analog.spec.spec import Spec
-from hopfield_analog.spec.waves import InputSection
+from hopfield_analog.spec.waves import InputSection, SamplesSection
 from hopfield_analog.studies.fitting import stability
 from hopfield_analog.studies.fitting.records import Record, read_record
 from hopfield_analog.studies.fitting.stability import Certificate, certify
 from hopfield_analog.studies.fitting.warmup import estimate_start
+from hopfield_analog.units import Quantity
 
 _RTOL = 1e-9
+_FEWEST_SAMPLES = 20  # fewer are the corners of a typed wave, not a record
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +84,7 @@ class Prediction(Result):
             "name": self.spec.name,
             "rmse": self.rmse,
             "rows": len(self.time),
+            "duration": Quantity(self.time[-1], "s"),
             "warmup": self.warmup,
             "start": self.spec.start,
             "stable": self.stability and self.stability.proven,
@@ -134,14 +136,13 @@ def _root_mean_square(values: Array) -> float:
 
 
 def _own_interval(spec: Spec, rows: int) -> float | None:
-    """That of the spec's sampled inputs if they fill its grid, or of the grid if it has as many rows."""
-    points = spec.sections.simulation.points
-    waves = (source.wave for source in spec.network.inputs)
-    grids = [wave.times for wave in waves if isinstance(wave, PiecewiseLinear) and len(wave.times) == points]
-    interval = spec.stop / (points - 1)
-    if grids:
-        return interval if np.allclose(grids[0], spec.times, rtol=0, atol=0.4 * interval) else None
-    return interval if rows == points and spec.sections.simulation.stop else None
+    """That of the spec's record if it holds an even one, or else of its grid if that has as many rows."""
+    for wave in (source.wave for source in spec.sections.inputs):
+        if isinstance(wave, SamplesSection) and wave.times is not None and wave.times.size >= _FEWEST_SAMPLES:
+            even, interval = np.linspace(wave.times[0], wave.times[-1], len(wave.times), retstep=True)
+            return float(interval) if np.allclose(wave.times, even, rtol=0, atol=0.1 * interval) else None
+    simulation = spec.sections.simulation
+    return spec.stop / (rows - 1) if rows == simulation.points and simulation.stop else None
 
 
 def _check_outputs(spec: Spec, record: Record, warmup: int) -> None:

@@ -35,6 +35,13 @@ def test_a_low_pass_follows_a_ramp_at_uneven_times():
     assert prediction.rmse == pytest.approx(0.25)
 
 
+def test_the_interval_comes_from_the_models_own_samples_or_grid():
+    wave = {"type": "samples", "times": 0.25 * np.arange(30), "values": np.zeros(30)}
+    sampled = low_pass(inputs=[{"into": 3, "wave": wave}])
+    for spec in (sampled, low_pass(simulation={"stop": 1, "points": 5})):
+        assert_allclose(ha.predict(spec, inputs=np.ones(5)).time, [0, 0.25, 0.5, 0.75, 1])
+
+
 def test_the_warm_up_finds_the_start_and_is_not_scored():
     time = np.linspace(0, 5, 51)
     measured = ramp_response(time, start=-4) + 0.5 * (np.arange(51) >= 10)
