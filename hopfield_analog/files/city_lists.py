@@ -9,6 +9,7 @@ from hopfield_analog.errors import InputError
 from hopfield_analog.files.arrays import read_array, to_array
 from hopfield_analog.files.cities import Cities, central_angles, check_city_count, straight_distances
 from hopfield_analog.files.fields import Context, Kind, Matrix
+from hopfield_analog.files.headings import headed
 from hopfield_analog.files.reading import read_text
 from hopfield_analog.files.tables import Table, read_table
 from hopfield_analog.files.tsplib import is_tsplib, parse_tsplib
@@ -37,20 +38,14 @@ def read_cities(path: Path) -> Cities:
         return parse_tsplib(text, path)
     table = read_table(path)
     check_city_count(len(table.texts), f"{path}: ")
-    latitude, longitude = _find(table, "latitude", "lat"), _find(table, "longitude", "lon", "long", "lng")
+    latitude, longitude = headed(table, "latitude", "lat"), headed(table, "longitude", "lon", "long", "lng")
     if latitude is not None and longitude is not None:
         return _on_the_earth(table, latitude, longitude)
     return _on_a_plane(np.column_stack([table.column(index) for index in _coordinate_columns(table)]))
 
 
-def _find(table: Table, *names: str) -> int | None:
-    """The column with one of these headings, a unit in brackets aside."""
-    headings = (heading.replace("[", "(").partition("(")[0].strip().casefold() for heading in table.names)
-    return next((index for index, heading in enumerate(headings) if heading in names), None)
-
-
 def _coordinate_columns(table: Table) -> list[int]:
-    named = [index for name in "xyz" if (index := _find(table, name)) is not None]
+    named = [index for name in "xyz" if (index := headed(table, name)) is not None]
     if len(named) >= 2:
         return named
     if table.width <= 2:

@@ -11,10 +11,12 @@ from hopfield_analog import limits
 from hopfield_analog.errors import InputError, KeyedError
 from hopfield_analog.files.arrays import index_key, to_array
 from hopfield_analog.files.fields import Context, Kind, Matrix
+from hopfield_analog.files.headings import headed
 from hopfield_analog.files.tables import Table, read_table
 from hopfield_analog.model.arrays import Array, Indices
 
 _EDGE = "an edge is two node numbers and then, if it has one, a weight"
+_HEADINGS = (("from", "source", "u", "i"), ("to", "target", "v", "j"), ("weight", "weights", "w"))
 
 Refusal = Callable[[int, str], InputError]
 """From an edge's index and its problem to an error that says where the edge stands."""
@@ -47,17 +49,34 @@ class EdgeList(Kind):
 def read_graph(path: Path) -> Graph:
     """One edge a line. A first line of two numbers may count the nodes and the edges."""
     table = read_table(path)
-    counts = _counts(table)
+    columns = _headed_columns(table)
+    counts = None if columns else _counts(table)
     if counts:
         table = _rows(replace(table, names=[], unit_row=[]), slice(1, None))
 
     def refusal(edge: int, problem: str) -> InputError:
         return InputError(f"{path}:{table.lines[edge]}: {problem}")
 
-    if table.width not in (2, 3):
-        edge = next(i for i, row in enumerate(table.rows) if len(row) not in (2, 3))
-        raise refusal(edge, f"this line has {len(table.rows[edge])} values; {_EDGE}")
-    return _graph(_numbers(table), counts, refusal)
+    columns = columns or [*range(table.width)]
+    if len(columns) not in (2, 3):
+        edge = next((i for i, row in enumerate(table.rows) if len(row) not in (2, 3)), 0)
+        remedy = f"{_EDGE}; or head the columns from, to and weight"
+        raise refusal(edge, f"this line has {len(table.rows[edge])} values; {remedy}")
+    return _graph(np.column_stack([table.column(index) for index in columns]), counts, refusal)
+
+
+def _headed_columns(table: Table) -> list[int]:
+    """The two ends and then the weight, if the header is one of an edge list."""
+    one, other, weight = (headed(table, *names) for names in _HEADINGS)
+    # A first column with no heading numbers the rows.
+    rest = [index for index, name in enumerate(table.names) if name and index != weight]
+    if one is None or other is None:
+        if weight is None and table.names[:1] != [""]:
+            return []
+        ends, rest = rest, []
+    else:
+        ends, rest = [one, other], [index for index in rest if index not in (one, other)]
+    return ends + (rest if weight is None else [weight])
 
 
 def _rows(table: Table, rows: slice) -> Table:

@@ -19,6 +19,8 @@ def read(tmp_path, text):
         "4,5,\n1,2,1\n2,3,1\n1,3,1\n3,4,1\n2,4,1\n",
         "4 5\n1 2\n2 3\n1 3\n3 4\n2 4\n",
         "1 2\n2 3\n1 3\n3 4\n2 4\n",
+        "Weight,note,Source,Target\n1,a,1,2\n1,b,2,3\n1,c,1,3\n1,d,3,4\n1,e,2,4\n",
+        ",a,b\n0,1,2\n1,2,3\n2,1,3\n3,3,4\n4,2,4\n",
         "from;to;weight\n1;2;1,0\n2;3;1\n1;3;1\n3;4;1\n2;4;1\n",
     ],
 )

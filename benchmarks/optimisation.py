@@ -1,0 +1,242 @@
+"""Quality on public instances, and time to a target beside simulated annealing.
+
+python -m benchmarks.optimisation --data ../shared/data [--only cuts race tours small]
+"""
+
+import argparse
+import csv
+import math
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+import hopfield_analog as ha
+from benchmarks.measure import print_table
+
+CUT_TARGETS = {"G1": 0.998, "G22": 0.998, "G43": 0.998, "G14": 0.99, "G11": 0.98, "G55": 0.98, "G70": 0.98}
+TEN_CITIES_OPTIMUM = 2.690671
+CONFIDENCE = 0.99
+PACK = 8  # the ensemble engine runs this many starts for the price of one
+# Each side's default comes first. The others are tried to find its best setting.
+RAMP_SHARES = (1, 2, 0.5, 0.25)
+SWEEPS = {"biqmac": (1000, 200, 100, 50, 25), "gset": (1000, 400, 200, 100)}
+
+Trial = Callable[[float], tuple[np.ndarray, float]]
+"""From a setting to the cuts of many runs, and the seconds that they took."""
+
+
+def known(path: Path) -> dict[str, float]:
+    with path.open() as file:
+        return {name: float(value) for name, value in list(csv.reader(file))[1:]}
+
+
+def max_cut(path: Path) -> ha.Spec:
+    return ha.load({"network": {"type": "maxcut", "graph": path}})
+
+
+def timed(spec: ha.Spec, starts: int | None = None) -> tuple[ha.Solution, float]:
+    begin = time.perf_counter()
+    return ha.solve(spec, starts), time.perf_counter() - begin
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
+def cuts(data: Path) -> None:
+    optima = known(data / "biqmac/optima.csv")
+    runs = [(*timed(max_cut(data / "biqmac" / name)), best) for name, best in optima.items()]
+    solved = sum(found.objective == best for found, _, best in runs)
+    shares = [np.mean(found.answers.objectives == best) for found, _, best in runs]
+    print_table(
+        ["Biq Mac optima", "Target", "", "Starts on the optimum: least", "median", "Seconds each"],
+        [
+            [
+                solved,
+                len(optima),
+                verdict(solved == len(optima)),
+                f"{min(shares):.1%}",
+                f"{np.median(shares):.1%}",
+                float(np.mean([seconds for _, seconds, _ in runs])),
+            ]
+        ],
+    )
+    rows, records = [], known(data / "gset/best_known.csv")
+    for name, target in CUT_TARGETS.items():
+        found, seconds = timed(max_cut(data / f"gset/{name}.txt"))
+        share, mean = found.objective / records[name], found.answers.objectives.mean() / records[name]
+        form = type(found.spec.network.weights).__name__.removesuffix("Weights").lower()
+        rows.append(
+            [
+                name,
+                f"{found.objective:.0f}",
+                f"{share:.2%}",
+                f"{target:.1%}",
+                verdict(share >= target),
+                f"{mean:.2%}",
+                found.starts,
+                form,
+                seconds,
+            ]
+        )
+    print_table(
+        ["Graph", "Cut", "Of best known", "Target", "", "Mean start", "Starts", "Weights", "Seconds"], rows
+    )
+
+
+def circuit_trial(spec: ha.Spec, runs: int) -> Trial:
+    def trial(ramp_share: float) -> tuple[np.ndarray, float]:
+        found, seconds = timed(ha.load(spec, {"simulation.stop": ramp_share * spec.stop}), runs)
+        return found.answers.objectives, seconds
+
+    return trial
+
+
+def annealing_trial(spec: ha.Spec, runs: int) -> Trial:
+    import dimod
+    from dwave.samplers import SimulatedAnnealingSampler
+
+    graph = spec.design.graph
+    model = dimod.BQM.from_numpy_vectors(np.zeros(graph.size), (*graph.ends.T, graph.weights), 0.0, "SPIN")
+
+    def trial(sweeps: float) -> tuple[np.ndarray, float]:
+        # Long runs nearly all succeed, so fewer measure them as well.
+        count = runs // 2 if sweeps == 1000 else runs
+        reads = SimulatedAnnealingSampler().sample(model, num_reads=count, num_sweeps=sweeps, seed=0)
+        return (graph.weights.sum() - reads.record.energy) / 2, reads.info["timing"]["sampling_ns"] * 1e-9
+
+    return trial
+
+
+def time_to(target: float, trial: Trial, setting: float, pack: int) -> float:
+    """Seconds for enough whole packs of runs to reach the target with the stated confidence."""
+    results, seconds = trial(setting)
+    # A sample with no failure does not show that there are none.
+    share = min(np.mean(results >= target), len(results) / (len(results) + 1))
+    if share == 0:
+        return math.inf
+    runs = math.log(1 - CONFIDENCE) / math.log(1 - share)
+    return math.ceil(runs / pack) * pack * seconds / len(results)
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """The annealer has one thread. Both sides' runs are independent, so more cores would help them alike."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def race_row(name: str, targets: dict[Path, float], sweeps: tuple[int, ...], runs: int) -> list[object]:
+    ours, theirs = [], []
+    for path, target in targets.items():
+        spec = max_cut(path)
+        circuit, annealing = circuit_trial(spec, 2 * runs), annealing_trial(spec, runs)
+        ours.append([time_to(target, circuit, share, PACK) for share in RAMP_SHARES])
+        theirs.append([time_to(target, annealing, count, 1) for count in sweeps])
+    ours, theirs = 1e3 * np.median(ours, axis=0), 1e3 * np.median(theirs, axis=0)
+    default, tuned = ours[0] / theirs[0], ours.min() / theirs.min()
+    return [
+        name,
+        ours[0],
+        theirs[0],
+        default,
+        verdict(default <= 0.5),
+        f"{ours.min():.3g} ({RAMP_SHARES[ours.argmin()]} x stop)",
+        f"{theirs.min():.3g} ({sweeps[theirs.argmin()]} sweeps)",
+        tuned,
+        verdict(tuned <= 0.5),
+    ]
+
+
+def race(data: Path) -> None:
+    optima, records, rows = known(data / "biqmac/optima.csv"), known(data / "gset/best_known.csv"), []
+    with one_core():
+        for family in ("g05_60", "g05_80", "g05_100"):
+            targets = {
+                data / "biqmac" / name: best for name, best in optima.items() if name.startswith(family)
+            }
+            rows.append(race_row(f"{family}, median of 10", targets, SWEEPS["biqmac"], 200))
+        for name in ("G1", "G22", "G43"):
+            targets = {data / f"gset/{name}.txt": 0.995 * records[name]}
+            rows.append(race_row(f"{name} to 99.5%", targets, SWEEPS["gset"], 64))
+    print("Milliseconds to the target at 99% confidence, on one core. The aim is a ratio of 0.5 or less.\n")
+    print_table(
+        ["Problem", "Circuit", "Annealing", "Ratio", "", "Circuit, tuned", "Annealing, tuned", "Ratio", ""],
+        rows,
+    )
+
+
+def tours(data: Path) -> None:
+    optima = {data / f"tsplib/{name}.tsp": best for name, best in known(data / "tsplib/optima.csv").items()}
+    rows = []
+    for path, best in {data / "ht10/cities.dat": TEN_CITIES_OPTIMUM, **optima}.items():
+        found, seconds = timed(ha.load({"network": {"type": "tsp", "cities": path}}))
+        count, valid = len(found.design.atlas), found.answers.feasible.mean()
+        excess = found.answers.objectives[found.answers.feasible] / best - 1
+        least, mean = (excess.min(), excess.mean()) if found.feasible else (math.inf, math.inf)
+        if count == 10:
+            name, target, met = "ten cities", "0%, 95% valid", least < 1e-6 and valid >= 0.95
+        else:
+            allowed = 0.03 if count <= 17 else 0.2
+            name, target, met = path.stem, f"{allowed:.0%}", least <= allowed
+        rows.append(
+            [
+                name,
+                f"{least:z.1%}",
+                target,
+                verdict(met),
+                f"{mean:.1%}",
+                f"{valid:.1%}",
+                found.starts,
+                seconds,
+            ]
+        )
+    print_table(
+        ["Instance", "Over the optimum", "Target", "", "Mean start", "Valid", "Starts", "Seconds"], rows
+    )
+
+
+def small(data: Path) -> None:
+    random, matched, count = np.random.default_rng(0), 0, 60
+    for number in range(count):
+        size = 2 + number % 15
+        matrix = random.normal(size=(size, size)) * 10 ** random.uniform(-6, 6)
+        points = (np.arange(2**size)[:, None] >> np.arange(size)) & 1
+        best = np.sum(points @ matrix * points, axis=1).min()
+        matched += math.isclose(ha.solve({"network": {"type": "qubo", "Q": matrix}}).objective, best)
+    rows = [["Random QUBOs of 2 to 16 variables, against brute force", matched, count]]
+    fine = np.arange(160) / 10 - 0.45
+    for engine in ("ode", "spice"):
+        rows.append([f"4-bit ADC, fine inputs, {engine}", right_codes(4, fine, engine), len(fine)])
+    edges = np.concatenate([np.arange(256) - 0.45, np.arange(256) + 0.45])
+    rows.append(["8-bit ADC, every code ± 0.45, ode", right_codes(8, edges, "ode"), len(edges)])
+    print_table(["Check", "Right", "Target", ""], [[*row, verdict(row[1] == row[2])] for row in rows])
+
+
+def right_codes(bits: int, inputs: np.ndarray, engine: str) -> int:
+    specs = ({"network": {"type": "adc", "bits": bits, "input": value}} for value in inputs)
+    return sum(ha.solve(spec, engine=engine).code == round(x) for spec, x in zip(specs, inputs, strict=True))
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (cuts, race, tours, small)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="holds biqmac, gset, ht10 and tsplib")
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    arguments = parser.parse_args()
+    for name in ("maxcut", "adc"):  # compiles the kernel in both precisions
+        ha.solve(ha.example(name), PACK)
+    for name in arguments.only:
+        parts[name](arguments.data)
+
+
+if __name__ == "__main__":
+    main()
