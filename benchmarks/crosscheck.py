@@ -3,18 +3,22 @@
 import argparse
 import tempfile
 from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import hopfield_analog as ha
 from benchmarks.measure import best_time, print_table, run_process
 from benchmarks.planted_faults import (
     FAULTS,
+    Fault,
     boundary_spec,
     names,
     network_spec,
     plant,
     published_spec,
     run_edited,
+    write_scope_file,
 )
 from benchmarks.random_networks import random_spec
 from hopfield_analog.studies.crosscheck.overlay import overlay_of_engines
@@ -22,7 +26,18 @@ from hopfield_analog.studies.crosscheck.record import Record
 from hopfield_analog.studies.crosscheck.verdict import Case
 
 TOLERANCE = 1e-4
+IN_CHAOS = "Of these, in published chaos"
+# How many nodes are probed, and the noise as a share of each one's peak.
+RECORDINGS = {
+    "Every node, clean": (None, 0.0),
+    "Every node, 1% noise": (None, 0.01),
+    "Two nodes, 0.2% noise": (2, 0.002),
+}
 VERDICTS = ["agree", "sensitive", "inconclusive", "disagree"]
+
+
+def verdict_of(spec: dict) -> str:
+    return ha.compare(spec).verdict
 
 
 def correct_circuits() -> None:
@@ -36,7 +51,8 @@ def correct_circuits() -> None:
             boundary_spec(offset, stop) for offset in (0, 1e-12, 1e-9, 1e-6) for stop in (60, 300)
         ],
     }
-    counts = {name: Counter(ha.compare(spec).verdict for spec in specs) for name, specs in groups.items()}
+    with ProcessPoolExecutor() as pool:
+        counts = {name: Counter(pool.map(verdict_of, specs)) for name, specs in groups.items()}
     counts["All"] = sum(counts.values(), Counter())
     rows = [
         [name, count.total(), *(count[verdict] for verdict in VERDICTS)] for name, count in counts.items()
@@ -44,39 +60,83 @@ def correct_circuits() -> None:
     print_table(["Correct circuits", "Count", *VERDICTS[:-1], "disagree (target 0)"], rows)
 
 
-def planted_faults(folder: Path, count: int) -> None:
-    tallies = {kind: Counter() for kind in [*FAULTS, "Of these, in published chaos", "All"]}
-    for seed in range(count):
-        kind, is_chaos = FAULTS[seed % len(FAULTS)], seed % 13 == 12
-        given = (
-            published_spec(["chaos", "hyperchaos"][seed // 26 % 2], seed, 100)
-            if is_chaos
-            else network_spec(seed)
-        )
-        spec = ha.load(given)
-        fault = plant(ha.netlist(spec), kind, seed)
-        (folder / "edited.cir").write_text(fault.text)
-        check = ha.compare(spec, netlist=folder / "edited.cir")
-        if check.max_error < 10 * TOLERANCE:
-            continue
-        first = check.suspects[:1]
-        tie = [suspect for suspect in check.suspects if suspect.tied and suspect.neuron == first[0].neuron]
-        for group in (kind, "All", *["Of these, in published chaos"] * is_chaos):
-            tallies[group].update(
-                count=1,
-                caught=int(check.verdict == "disagree"),
-                neuron=sum(suspect.neuron == fault.neuron for suspect in first),
-                first=sum(names(suspect, fault) for suspect in first),
-                tied=int(any(names(suspect, fault) for suspect in (*first, *tie))),
+def faulty_circuit(seed: int) -> tuple[ha.Spec, str, Fault, bool]:
+    kind, is_chaos = FAULTS[seed % len(FAULTS)], seed % 13 == 12
+    name = ["chaos", "hyperchaos"][seed // 26 % 2]
+    spec = ha.load(published_spec(name, seed, 100) if is_chaos else network_spec(seed))
+    return spec, kind, plant(ha.netlist(spec), kind, seed), is_chaos
+
+
+def score(check: ha.Comparison, fault: Fault) -> Counter:
+    first = check.suspects[:1]
+    tie = [suspect for suspect in check.suspects if suspect.tied and first[0].tied]
+    return Counter(
+        count=1,
+        caught=int(check.verdict == "disagree"),
+        neuron=sum(suspect.neuron == fault.neuron for suspect in first),
+        first=sum(names(suspect, fault) for suspect in first),
+        tied=int(any(names(suspect, fault) for suspect in (*first, *tie))),
+    )
+
+
+def netlist_scores(seed: int) -> dict[str, Counter]:
+    spec, kind, fault, is_chaos = faulty_circuit(seed)
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "edited.cir")).write_text(fault.text)
+        check = ha.compare(spec, netlist=path)
+    groups = [kind, "All", *[IN_CHAOS] * is_chaos] if check.max_error >= 10 * TOLERANCE else []
+    return dict.fromkeys(groups, score(check, fault))
+
+
+def recording_scores(seed: int) -> dict[str, Counter]:
+    """The same circuit recorded with and without a fault."""
+    spec = ha.load(network_spec(seed, sizes=(4, 6, 8)), {"simulation.points": 1001})
+    fault = plant(ha.netlist(spec), FAULTS[seed % len(FAULTS)], seed)
+    traces, scores = (ha.simulate(spec, "spice"), run_edited(spec, fault.text)), {}
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "scope.csv")
+        for name, (probes, noise) in RECORDINGS.items():
+            nodes = [f"n{i + 1}" for i in range(spec.network.size)][:probes]
+            right, wrong = (
+                ha.compare(spec, trace=path, columns=write_scope_file(path, trace, nodes, noise, seed))
+                for trace in traces
             )
-    shares = ("caught", "neuron", "tied", "first")
+            scores[name] = score(wrong, fault) + Counter(accused=int(right.verdict == "disagree"))
+    return scores
+
+
+def tally(
+    scores_of: Callable[[int], dict[str, Counter]], count: int, groups: list[str]
+) -> dict[str, Counter]:
+    totals = {group: Counter() for group in groups}
+    with ProcessPoolExecutor() as pool:
+        for scores in pool.map(scores_of, range(count)):
+            for group, found in scores.items():
+                totals[group] += found
+    return {group: total for group, total in totals.items() if total}
+
+
+def shares(total: Counter) -> list:
+    return [
+        total["count"],
+        *(f"{total[key] / total['count']:.1%}" for key in ("caught", "neuron", "tied", "first")),
+    ]
+
+
+def planted_faults(count: int) -> None:
     rows = [
-        [kind, tally["count"], *(f"{tally[key] / tally['count']:.1%}" for key in shares)]
-        for kind, tally in tallies.items()
-        if tally
+        [kind, *shares(total)]
+        for kind, total in tally(netlist_scores, count, [*FAULTS, IN_CHAOS, "All"]).items()
     ]
     header = ["Faults that move the trace by ten tolerances", "Count", "Caught (target 100%)"]
     print_table([*header, "Neuron first (99%)", "Part first or tied (95%)", "Part first"], rows)
+
+
+def recordings(count: int) -> None:
+    totals = tally(recording_scores, count, list(RECORDINGS))
+    rows = [[name, *shares(total), total["accused"]] for name, total in totals.items()]
+    header = ["Recorded faults of any size, 4 to 8 neurons", "Count", "Caught", "Neuron first"]
+    print_table([*header, "Part first or tied", "Part first", "Correct circuits accused"], rows)
 
 
 def speed(folder: Path, size: int) -> list:
@@ -93,18 +153,22 @@ def speed(folder: Path, size: int) -> list:
         )
 
     ours = best_time(diagnose)
-    theirs = best_time(lambda: run_process(["ngspice", "-b", "-n", "-r", "x.raw", "edited.cir"], folder), 2)
+    theirs = min(
+        run_process(["ngspice", "-b", "-n", "-r", "x.raw", "edited.cir"], folder)[0] for _ in range(3)
+    )
     return [size, ours, theirs, ours / theirs]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--faults", type=int, default=400, help="how many faults to plant")
-    faults = parser.parse_args().faults
+    parser.add_argument("--faults", type=int, default=400, help="how many faults to plant in netlists")
+    parser.add_argument("--recordings", type=int, default=30, help="how many to plant in recordings")
+    arguments = parser.parse_args()
     correct_circuits()
+    planted_faults(arguments.faults)
+    recordings(arguments.recordings)
     with tempfile.TemporaryDirectory() as name:
-        planted_faults(Path(name), faults)
-        rows = [speed(Path(name), size) for size in (32, 64, 96)]
+        rows = [speed(Path(name), size) for size in (32, 48, 64)]
     print_table(["Neurons", "Diagnosis (s)", "ngspice (s)", "Ratio (target under 1)"], rows)
 
 

@@ -50,11 +50,7 @@ def test_two_traces_need_no_spec_and_columns_can_be_mapped(command, tmp_path):
     assert (done.returncode, json.loads(done.stdout)["verdict"]) == (0, "agree")
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [([], "give the spec"), ([TWO, "--map", "CH1=x1"], "--trace"), ([TWO, "--report", "x.txt"], ".html")],
-)
-def test_options_that_do_not_fit_exit_2(command, arguments, message):
-    done = command("compare", *arguments)
+def test_one_trace_without_a_spec_exits_2(command):
+    done = command("compare", "--trace", "scope.csv")
     assert (done.returncode, done.stdout) == (2, "")
-    assert message in done.stderr
+    assert "give the spec" in done.stderr

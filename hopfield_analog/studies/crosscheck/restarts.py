@@ -11,6 +11,7 @@ import numpy as np
 from hopfield_analog.model.arrays import Array, Indices
 from hopfield_analog.model.network import Network
 from hopfield_analog.model.system import System
+from hopfield_analog.model.weights import SparseWeights, Weights
 from hopfield_analog.studies.crosscheck.balance import Balance, Integrals, memory, signals
 from hopfield_analog.studies.crosscheck.overlay import Overlay
 from hopfield_analog.studies.crosscheck.record import Record, block_means, even_edges
@@ -33,8 +34,9 @@ def sampled_balance(system: System, record: Record, overlay: Overlay, state_scal
     rtol = float(np.clip(overlay.tolerance / 1000, 1e-11, 1e-6))
     edges = _edges(network, time)
     spread = np.hypot(overlay.noise.spread, overlay.noise.rounding)
+    error, squares = spread + _SAMPLE_ERROR * allowed, _squared_weights(network)
     pieces = [
-        _stretch(system, record, slice(first, last + 1), spread + _SAMPLE_ERROR * allowed, rtol, state_scale)
+        _stretch(system, record, slice(first, last + 1), error, squares, rtol, state_scale)
         for first, last in pairwise(edges)
     ]
     steps, first_departure = np.vstack([piece[0] for piece in pieces]), pieces[0][1][:1]
@@ -61,6 +63,14 @@ def sampled_balance(system: System, record: Record, overlay: Overlay, state_scal
     )
 
 
+def _squared_weights(network: Network) -> Weights:
+    """What carries the variance of independent errors in the outputs to each node."""
+    from scipy.sparse import csr_array
+
+    rows, columns, values = network.weights.entries()
+    return SparseWeights(csr_array((values**2, (rows, columns)), shape=(network.size, network.size)))
+
+
 def _edges(network: Network, time: Array) -> Indices:
     """The samples at which the ODE restarts: evenly spread in time, and closer where the samples are."""
     duration = float(np.ptp(time))
@@ -71,7 +81,13 @@ def _edges(network: Network, time: Array) -> Indices:
 
 
 def _stretch(
-    system: System, record: Record, part: slice, error: Array, rtol: float, state_scale: Array
+    system: System,
+    record: Record,
+    part: slice,
+    error: Array,
+    squares: Weights,
+    rtol: float,
+    state_scale: Array,
 ) -> tuple[Array, Array]:
     """What each interval between samples adds to the balance's sums, and the outputs' departures."""
     from scipy.integrate import cumulative_trapezoid
@@ -100,7 +116,7 @@ def _stretch(
         return np.diff(cumulative_trapezoid(values, fine, axis=0, initial=0)[::split], axis=0)
 
     def worst_rate(voltage_errors: Array, output_errors: Array) -> Array:
-        through_synapses = np.sqrt(output_errors**2 @ (network.weights.dense() ** 2).T)
+        through_synapses = np.sqrt(squares.product(output_errors**2))
         return (network.conductance * voltage_errors + through_synapses) / network.capacitance
 
     pull = (network.weights.product(output_bend) - network.conductance * bend) / network.capacitance

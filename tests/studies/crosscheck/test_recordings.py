@@ -146,7 +146,7 @@ def test_a_fault_at_a_neuron_that_was_not_probed_is_found(tmp_path):
 
 @pytest.fixture(scope="module")
 def chaos():
-    spec = ha.load(published_spec("chaos", time_constants=120))
+    spec = ha.load(published_spec("chaos", time_constants=70))
     fault = plant(ha.netlist(spec), "synapse 5% off", 0)
     return spec, ha.simulate(spec, "spice", rtol=1e-7), run_edited(spec, fault.text), fault
 

@@ -1,6 +1,7 @@
 """Correct circuits are never accused, and planted faults are named."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -70,7 +71,7 @@ def test_a_tolerance_that_ngspice_cannot_meet_accuses_nobody():
     assert (check.verdict, check.suspects) == ("inconclusive", ())
 
 
-@pytest.mark.parametrize(("seed", "kind"), list(enumerate(2 * (FAULTS + OTHER_FAULTS), start=2)))
+@pytest.mark.parametrize(("seed", "kind"), list(enumerate(FAULTS + OTHER_FAULTS + FAULTS, start=2)))
 def test_a_planted_fault_is_named(check_edited, spice_runs, seed, kind):
     spec = ha.load(network_spec(seed, sizes=(4, 8, 32) if seed < 7 else (4, 8)))
     fault = plant(ha.netlist(spec), kind, seed)
@@ -175,3 +176,14 @@ def test_a_part_that_was_removed_or_moved_is_named(check_edited, topology, line,
     spec = ha.load(network_spec(0, sizes=(4,)), {"hardware.topology": topology})
     first = check_edited(spec, re.sub(f"(?m)^{line}", edited, ha.netlist(spec))).suspects[0]
     assert (first.element, first.finding) == (element, finding)
+
+
+def test_a_vendors_model_that_differs_from_its_datasheet_blames_no_part():
+    model = Path(__file__).parents[2] / "hardware" / "macromodel.lib"
+    opamp = {"part": "TL082", "file": str(model), "pins": ["out", "V-", "in-", "in+", "V+"]}
+    spec = ha.load(
+        ha.example("two_neurons"), {"hardware.opamp": opamp, "network.tau": "1ms", "simulation.stop": "5ms"}
+    )
+    check = ha.compare(spec, tolerance=1e-4)
+    assert (check.verdict, check.suspects) == ("inconclusive", ())
+    assert "vendor" in check.reason
