@@ -25,6 +25,7 @@ from hopfield_analog.studies.fitting.warmup import estimate_start
 from hopfield_analog.units import Quantity
 
 _RTOL = 1e-9
+_STIFF_RTOL = 1e-7  # real op-amps make a far tighter run take hundreds of times as long
 _FEWEST_SAMPLES = 20  # fewer are the corners of a typed wave, not a record
 
 
@@ -196,7 +197,7 @@ def _free_run(spec: Spec, time: Array) -> Array:
     system = system_of(spec)
     if isinstance(system, Network):
         return _runs(system, spec.start[None], time)[1][0]
-    return single.run(system, spec.start, time).readout
+    return single.run(system, spec.start, time, _STIFF_RTOL).readout
 
 
 def _warmed_start(spec: Spec, record: Record, warmup: int) -> Array:

@@ -42,6 +42,13 @@ def test_the_interval_comes_from_the_models_own_samples_or_grid():
         assert_allclose(ha.predict(spec, inputs=np.ones(5)).time, [0, 0.25, 0.5, 0.75, 1])
 
 
+def test_a_twin_with_real_op_amps_is_run_but_not_certified():
+    time = np.linspace(0, 2, 6)
+    prediction = ha.predict(low_pass(hardware={"opamp": "TL082"}), inputs=time, time=time)
+    assert_allclose(prediction.predicted[:, 0], ramp_response(time), atol=0.02)
+    assert prediction.stability is None
+
+
 def test_the_warm_up_finds_the_start_and_is_not_scored():
     time = np.linspace(0, 5, 51)
     measured = ramp_response(time, start=-4) + 0.5 * (np.arange(51) >= 10)
