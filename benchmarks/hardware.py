@@ -61,7 +61,7 @@ def agreement() -> None:
 
 
 def memory_spec(size: int, hardware: dict) -> dict:
-    """A memory loaded and cued so that a good part of its chips fail."""
+    """The seed gives a cue near the edge of its basin at 64 neurons, so that some chips fail."""
     patterns = np.random.default_rng(0).choice([-1, 1], (max(2, size // 8), size))
     return {
         "network": {
@@ -72,6 +72,7 @@ def memory_spec(size: int, hardware: dict) -> dict:
         },
         "simulation": {"stop": "10us"},
         "hardware": hardware,
+        "seed": 3,
     }
 
 

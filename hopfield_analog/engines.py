@@ -11,12 +11,14 @@ from hopfield_analog.hardware.circuit import Circuit
 from hopfield_analog.hardware.opamp_system import OpAmpSystem
 from hopfield_analog.hardware.overload import overload_notes
 from hopfield_analog.hardware.realise import realise
+from hopfield_analog.hardware.signal import with_signal_source
 from hopfield_analog.model.system import System
 from hopfield_analog.model.trace import Steps, Trace
 from hopfield_analog.spec.loading import SpecLike, load, located
 from hopfield_analog.spec.spec import Spec
 from hopfield_analog.spice.analysis import DEFAULT_RTOL, Analysis, plan_analysis
 from hopfield_analog.spice.netlist import netlist_text
+from hopfield_analog.spice.opamps import vendor_lines
 from hopfield_analog.spice.process import start_ngspice
 from hopfield_analog.spice.pyspice import pyspice_circuit
 
@@ -52,17 +54,26 @@ def to_pyspice(spec: SpecLike) -> Any:
     return pyspice_circuit(spec.name, circuit, spec.start, _analysis(spec, circuit, None))
 
 
-def circuit_of(spec: Spec, as_parts: bool = False) -> Circuit:
-    """The circuit as built. `as_parts` gives even an ideal one resistors in place of its current sources."""
+def circuit_of(spec: Spec) -> Circuit:
+    """The circuit as built."""
     with located(spec.document):
-        exact = realise(spec.network, spec.hardware, spec.start, spec.stop, as_parts)
-        return build(exact, spec.hardware, spec.seed)
+        return build(exact_circuit(spec), spec.hardware, spec.seed)
+
+
+def exact_circuit(spec: Spec, as_parts: bool = False) -> Circuit:
+    """Before rounding and spread. `as_parts` gives even an ideal one resistors for its current sources."""
+    as_parts = as_parts or not spec.hardware.is_ideal
+    network = with_signal_source(spec.design, spec.network) if as_parts else spec.network
+    with located(spec.document):
+        return realise(network, spec.hardware, spec.start, spec.stop, as_parts)
 
 
 def system_of(spec: Spec, circuit: Circuit | None = None) -> System:
     """What the ODE engine integrates. With ideal parts: the Network, never read back from the Circuit."""
     if spec.hardware.is_ideal:
         return spec.network
+    if (opamp := spec.hardware.opamp_model) and opamp.vendor:
+        vendor_lines(opamp.vendor)  # so that both engines refuse an unsafe file
     with located(spec.document):
         return system_as_built(circuit or circuit_of(spec), spec.network)
 

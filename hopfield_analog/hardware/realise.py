@@ -25,15 +25,13 @@ _ROUNDING = 1e-12
 _UNNOTICED = 1e5
 
 
-def realise(
-    network: Network, options: HardwareSection, start: Array, stop: float, as_parts: bool = False
-) -> Circuit:
-    """The circuit before any rounding or spread. `as_parts` feeds even an ideal one through resistors."""
+def realise(network: Network, options: HardwareSection, start: Array, stop: float, as_parts: bool) -> Circuit:
+    """The circuit before any rounding or spread. `as_parts` feeds bias and inputs through resistors."""
     _check_size(network, options)
     topology = _topology(network, options)
     opamp = options.opamp_model
     sigmoid = Sigmoid.of(_with_bandwidth(opamp, network, stop), network.amplifier, options) if opamp else None
-    volts = source_volts(network, options) if as_parts or not options.is_ideal else None
+    volts = source_volts(network, options) if as_parts else None
     scales = choose_scales(network, options, topology, sigmoid, volts, start, stop)
     circuit = _wire_up(network, options, topology, scales, volts)
     if options.series and scales.level_is_free:

@@ -146,8 +146,8 @@ class Sigmoid:
         if self.cell == "transistor" and np.max(bases) > collector + COLLECTOR_FORWARD:
             raise KeyedError(
                 "hardware.sigmoid",
-                f"neuron {np.argmax(bases) + 1} may drive its transistor's base to {np.max(bases):.3g} V, above "
-                f"the collector's {collector:.3g} V; lower amplifier.gain or raise hardware.opamp.supply",
+                f"neuron {np.argmax(bases) + 1} may drive its base to {np.max(bases):.3g} V, "
+                f"above the collector's {collector:.3g} V; lower amplifier.gain or raise hardware.opamp.supply",
             )
 
     def largest_passive_scale(self, reference: float) -> Array:

@@ -18,7 +18,7 @@ INNER_CONDUCTANCE = 1e-3  # S; it only sets the size of the model's inner curren
 def definitions(stages: Stages) -> Iterator[str]:
     """The lines that define the op-amp and the transistor."""
     opamp = stages.opamp
-    yield from _vendor_lines(opamp.vendor) if opamp.vendor else datasheet_subcircuit(opamp)
+    yield from vendor_lines(opamp.vendor) if opamp.vendor else datasheet_subcircuit(opamp)
     if stages.cell == "transistor":
         yield f".model pair_npn NPN(IS=1e-14 BF={CURRENT_GAIN:g})"
 
@@ -38,15 +38,16 @@ def datasheet_subcircuit(opamp: OpAmp) -> Iterator[str]:
     yield ".ends"
 
 
-def _vendor_lines(vendor: VendorModel) -> Iterator[str]:
+def vendor_lines(vendor: VendorModel) -> list[str]:
     """The vetted definitions. A test circuit around them is left out."""
-    depth = 0
+    kept, depth = [], 0
     for line in safe_spice(vendor.text, str(vendor.path)).splitlines():
         keyword = line.lower().partition(" ")[0]
         depth += keyword == ".subckt"
         if line and (depth > 0 or keyword in (".model", ".param", ".params", ".func")):
-            yield line
+            kept.append(line)
         depth -= keyword == ".ends"
+    return kept
 
 
 def instance_name(amp: Amp, i: int) -> str:

@@ -15,6 +15,7 @@ from hopfield_analog.hardware.equation import Equation
 from hopfield_analog.hardware.opamp_system import OpAmpSystem
 from hopfield_analog.hardware.options import HardwareSection
 from hopfield_analog.hardware.purchase import purchased
+from hopfield_analog.hardware.signal import setting_of
 from hopfield_analog.model.arrays import Array, Mask
 from hopfield_analog.ode.many import run_many
 from hopfield_analog.spec.spec import Spec
@@ -107,11 +108,21 @@ class Bench:
             return finish().outputs[-1]
 
     @cached_property
-    def _extra_bias(self) -> Array:
-        """(K, N) what each trial's own input adds. It comes from an exact source."""
-        if self.trials.bias is None:
-            return np.zeros_like(self.trials.starts)
-        return self.trials.bias - self.spec.network.bias
+    def _changes(self) -> tuple[Array, Array]:
+        """How each trial's input differs from the spec's: (K,) at a converter's source, or else (K, N)."""
+        bias = self.spec.network.bias if self.trials.bias is None else self.trials.bias
+        extra = np.broadcast_to(bias - self.spec.network.bias, self.trials.starts.shape)
+        if setting_of(self.exact.inputs) is None:
+            return np.zeros(len(extra)), extra
+        step = Equation(self.exact).per_setting
+        return extra @ step / (step @ step), np.zeros(extra.shape)
+
+    def _biases(self, equation: Equation) -> Array:
+        """(B, K, N)"""
+        settings, extra = self._changes
+        if setting_of(self.exact.inputs):
+            extra = settings[:, None] * equation.per_setting[:, None]
+        return equation.bias[:, None] + extra
 
     @cached_property
     def _drive(self) -> Array:
@@ -119,7 +130,11 @@ class Bench:
         return np.where(reach > 0, reach, 1.0)
 
     def _in_trial(self, chip: Circuit, trial: int) -> Circuit:
-        return replace(chip, bias=chip.bias + chip.current_scale * self._extra_bias[trial])
+        settings, extra = self._changes
+        if setting := setting_of(chip.inputs):
+            wave = replace(setting, values=setting.values + settings[trial])
+            return replace(chip, inputs=(*chip.inputs[:-1], replace(chip.inputs[-1], wave=wave)))
+        return replace(chip, bias=chip.bias + chip.current_scale * extra[trial])
 
     def _run_together(self, equation: Equation, chips: int) -> _Ends:
         count, size = self.trials.starts.shape
@@ -136,11 +151,11 @@ class Bench:
             rtol=_RTOL,
             capacitance=equation.capacitance[None],
             conductance=each_trial(equation.conductance, size),
-            bias=(equation.bias[:, None] + self._extra_bias).reshape(-1, size),
+            bias=self._biases(equation).reshape(-1, size),
             gain=each_trial(equation.gain, size),
             offset=offset,
             weights=each_trial(equation.dense_weights, size, size),
-            into=each_trial(equation.into, len(self.exact.inputs), size),
+            into=each_trial(equation.into, len(self.spec.network.inputs), size),
             threads=1,
         )
         voltages, outputs = (
@@ -156,7 +171,7 @@ class Bench:
             self.trials.starts,
             self.spec.stop,
             rtol=_RTOL,
-            bias=network.bias + self._extra_bias,
+            bias=self._biases(equation)[index],
             offset=offset[None],
             threads=1,
         )

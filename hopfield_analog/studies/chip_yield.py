@@ -8,9 +8,9 @@ from numbers import Integral
 import numpy as np
 
 from hopfield_analog.designs.base import Trials
+from hopfield_analog.engines import exact_circuit
 from hopfield_analog.errors import EngineError, InputError, quoted, suggest
 from hopfield_analog.hardware.circuit import Circuit
-from hopfield_analog.hardware.realise import realise
 from hopfield_analog.hardware.scaling import node_peaks
 from hopfield_analog.hardware.transfer import lag
 from hopfield_analog.model.arrays import Array, Indices, Mask
@@ -165,7 +165,7 @@ def _check_count(name: str, count: int, least: int, most: int) -> None:
 def _set_up(spec: Spec, cues: int, rule: str) -> tuple[Bench, tuple[str, ...]]:
     if rule not in RULES:
         raise InputError(f"there is no rule {quoted(rule)}; {suggest(rule, RULES)}")
-    exact = realise(spec.network, spec.hardware, spec.start, spec.stop)
+    exact = exact_circuit(spec)
     trials = None
     if rule == "design":
         trials = spec.design.trials(spec.network, random_stream(spec.seed, "trials"), cues)

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hopfield_analog.engines import exact_circuit
 from hopfield_analog.files.reading import PathLike
 from hopfield_analog.files.writing import write_csv
 from hopfield_analog.hardware.circuit import Circuit
 from hopfield_analog.hardware.opamp import PRESETS
 from hopfield_analog.hardware.purchase import purchased
-from hopfield_analog.hardware.realise import realise
+from hopfield_analog.hardware.signal import Setting
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.results import Result, Summary
 from hopfield_analog.spec.loading import SpecLike, load, located
@@ -132,7 +133,7 @@ def parts(spec: SpecLike) -> Parts:
     """What to buy for the spec's circuit, and how to wire it."""
     spec = load(spec)
     with located(spec.document):
-        exact = realise(spec.network, spec.hardware, spec.start, spec.stop, as_parts=True)
+        exact = exact_circuit(spec, as_parts=True)
         circuit = purchased(exact, spec.hardware)
     if circuit.crossbar:  # nobody buys the wires
         circuit = replace(circuit, crossbar=replace(circuit.crossbar, row_wire=0.0, column_wire=0.0))
@@ -219,6 +220,10 @@ def _bill(wiring: list[Part]) -> tuple[Item, ...]:
 
 def _notes(circuit: Circuit) -> Iterator[str]:
     yield from circuit.notes
+    for number, given in enumerate(circuit.inputs, start=1):
+        assert circuit.feeds is not None
+        unit = "step of the lowest bit" if isinstance(given.wave, Setting) else "unit of its wave"
+        yield f"VU{number} gives {format_value(circuit.feeds.volts[number], 'V')} for each {unit}"
     if circuit.stages is None:
         yield "the amplifiers are ideal blocks; hardware.opamp builds them from op-amps"
     elif circuit.stages.cell == "function":

@@ -1,0 +1,123 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.stats import binomtest, norm
+
+import hopfield_analog as ha
+
+CIRCUITS = Path(__file__).parents[2] / "circuits"
+
+
+def balance(hardware, tau="1ms"):
+    """Neuron 1 is held high. Neuron 2 ends high if its bias of 1.05 outweighs its synapse of -1."""
+    return {
+        "network": {"type": "weights", "W": [[0, 0], [-1, 0]], "b": [2, 1.05], "tau": tau},
+        "amplifier": {"gain": 20},
+        "initial": {"voltages": [1, 0]},
+        "hardware": {"topology": "integrator", **hardware},
+    }
+
+
+def test_the_yield_of_two_competing_resistors_is_the_normal_distributions():
+    result = ha.chip_yield(balance({"mismatch": "5%"}), 4000)
+    low, high = result.interval
+    assert low < norm.cdf(np.log(1.05) / np.sqrt(2 * np.log1p(0.05**2))) < high
+    assert (low, high) == pytest.approx(binomtest(int(result.passed.sum()), 4000).proportion_ci())
+    assert result.causes == {"mismatch": 100, "only effects together": 0}
+
+
+def test_a_tolerance_inside_the_margin_loses_no_chip():
+    assert ha.chip_yield(balance({"mismatch": {"tolerance": "2.4%"}}), 500).rate == 1
+
+
+def test_a_chip_is_the_same_in_any_study_and_when_replayed():
+    spec = ha.load(balance({"mismatch": "5%", "opamp": "TL082"}))
+    result = ha.chip_yield(spec, 2500)
+    with ThreadPoolExecutor(2) as executor:
+        assert np.array_equal(ha.chip_yield(spec, 30, executor=executor).margin, result.margin[:30])
+    assert "treated as instantaneous" in result.notes[0]
+    for number in [*result.failed_chips[-2:], *np.flatnonzero(result.passed)[-2:] + 1]:
+        trace = ha.simulate(ha.load(spec, {"hardware.chip": number}), "spice", rtol=1e-5)
+        assert (trace.outputs[-1, 1] > 0) == result.passed[number - 1]
+
+
+def test_slow_opamps_are_simulated_in_full():
+    spec = ha.load(balance({"opamp": "LM358"}, tau="10us"))
+    result, replayed = ha.chip_yield(spec, 2), ha.simulate(ha.load(spec, {"hardware.chip": 2}))
+    assert "not much faster" in result.notes[0]
+    assert result.settling_time[1, 0] == pytest.approx(replayed.settling_time)
+
+
+def test_the_cause_is_the_effect_that_does_it_alone():
+    # Rounded to E12, the bias of 1.05 falls below the synapse.
+    hardware = {"series": "E12", "resistance": "10k", "reference": 5.4, "mismatch": 0.001, "wire": 0.01}
+    result = ha.chip_yield(balance(hardware), 20)
+    assert result.rate == 0
+    assert result.causes == {"rounding": 20, "mismatch": 0, "wires": 0, "only effects together": 0}
+
+
+@pytest.mark.parametrize("hardware", [{"topology": "passive"}, {"topology": "integrator"}, {"wire": 500}])
+def test_power_is_what_the_resistors_dissipate(hardware):
+    spec = {
+        "network": {"type": "circuit", "C": "10nF", "R": "5k", "T": [["100uS"]]},
+        "amplifier": {"shape": "saturating", "gain": 50, "range": [-2, 2]},
+        "initial": {"voltages": 1},
+        "hardware": hardware,
+    }
+    # 2 V drives two 10 k in series, or one (and its wires) whose current also flows through 5 k.
+    ohms = 10e3 + 3 * hardware.get("wire", 0)
+    watts = 4 / 20e3 if hardware.get("topology") == "passive" else (2 / ohms) ** 2 * (ohms + 5e3)
+    result = ha.chip_yield(spec, 3)
+    assert_allclose(result.power, watts, rtol=1e-4)
+    assert "all chips are alike" in result.notes[0]
+
+
+def test_a_converter_is_judged_on_every_code_and_ngspice_agrees():
+    spec = ha.load(
+        CIRCUITS / "adc.yaml", {"network.bits": 3, "network.input": 2, "hardware": {"mismatch": "5%"}}
+    )
+    result = ha.chip_yield(spec, 100, verify=1)
+    assert result.trials_passed.shape == (100, 8)
+    assert 0 < result.rate < result.cue_rate < 1
+    assert result.verified[0].trials_differing == 0
+    chip = result.failed_chips[0]
+    for code in range(8):
+        outputs = ha.simulate(ha.load(spec, {"network.input": code, "hardware.chip": chip})).outputs[-1]
+        assert ((outputs > 0.5) @ [1, 2, 4] == code) == result.trials_passed[chip - 1, code]
+
+
+def test_a_memorys_cues_give_the_same_results_run_together_or_chip_by_chip(monkeypatch):
+    spec = ha.load(CIRCUITS / "crossbar.yaml", {"hardware.wire": 0, "hardware.stuck": "20%"})
+    alone = ha.chip_yield(spec, 6, cues=10)
+    monkeypatch.setattr("hopfield_analog.studies.chip_bench._WEIGHTS_WORTH_SHARING", 10**9)
+    assert np.array_equal(ha.chip_yield(spec, 6, cues=10).trials_passed, alone.trials_passed)
+    assert 0 < alone.cue_rate < 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [({"chips": 0}, "chips is"), ({"chips": 10**9}, "chips is"), ({"rule": "sign"}, "did you mean 'signs'")],
+)
+def test_bad_arguments_are_refused(arguments, message):
+    with pytest.raises(ha.InputError, match=message):
+        ha.chip_yield(balance({}), **arguments)
+
+
+def test_a_network_that_ends_undecided_has_no_signs_to_judge():
+    with pytest.raises(ha.InputError, match="no signs"):
+        ha.chip_yield({"network": {"type": "weights", "W": [[0.1]]}})
+
+
+def test_the_yield_command(command, tmp_path):
+    (tmp_path / "s.yaml").write_text(json.dumps(balance({"mismatch": "5%"})))
+    done = command("yield", "s.yaml", "--chips", 200, "--verify", 3, "--json", "--plot", "y.png")
+    assert done.returncode == 0, done.stderr
+    report = json.loads(done.stdout)
+    assert report["interval"][0] < report["yield"] < report["interval"][1]
+    assert [row["chip"] for row in report["verified"]] == report["most_marginal_chips"][:3]
+    assert all(row["passed"] == row["passed_in_spice"] for row in report["verified"])
+    assert (tmp_path / "y.png").read_bytes().startswith(b"\x89PNG")
