@@ -11,7 +11,6 @@ from hopfield_analog.hardware.circuit import Circuit
 from hopfield_analog.hardware.opamp_system import OpAmpSystem
 from hopfield_analog.hardware.overload import overload_notes
 from hopfield_analog.hardware.realise import realise
-from hopfield_analog.hardware.signal import with_signal_source
 from hopfield_analog.model.system import System
 from hopfield_analog.model.trace import Steps, Trace
 from hopfield_analog.spec.loading import SpecLike, load, located
@@ -63,9 +62,8 @@ def circuit_of(spec: Spec) -> Circuit:
 def exact_circuit(spec: Spec, as_parts: bool = False) -> Circuit:
     """Before rounding and spread. `as_parts` gives even an ideal one resistors for its current sources."""
     as_parts = as_parts or not spec.hardware.is_ideal
-    network = with_signal_source(spec.design, spec.network) if as_parts else spec.network
     with located(spec.document):
-        return realise(network, spec.hardware, spec.start, spec.stop, as_parts)
+        return realise(spec.network, spec.hardware, spec.start, spec.stop, as_parts)
 
 
 def system_of(spec: Spec, circuit: Circuit | None = None) -> System:

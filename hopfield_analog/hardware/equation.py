@@ -8,7 +8,6 @@ import numpy as np
 
 from hopfield_analog.hardware.circuit import Circuit, group_sums
 from hopfield_analog.hardware.crossbar import Ports, reduce_wires
-from hopfield_analog.hardware.signal import setting_of
 from hopfield_analog.hardware.transfer import Transfer, transfer_of
 from hopfield_analog.model.arrays import Array, Indices
 from hopfield_analog.model.network import Network
@@ -56,21 +55,11 @@ class Equation:
             targets, rows, conductance = self._paths
             amps = amps + group_sums(conductance * levels[..., rows], targets, circuit.size)
             amps = amps - self._summing_current
-        setting = setting_of(circuit.inputs)
-        return amps / circuit.current_scale + (setting.values[0] * self.per_setting if setting else 0.0)
+        return amps / circuit.current_scale
 
     @cached_property
     def into(self) -> Array:
-        """(..., U, N) for the design's inputs."""
-        return self._into_all[..., :-1, :] if setting_of(self.circuit.inputs) else self._into_all
-
-    @property
-    def per_setting(self) -> Array:
-        """What one unit of a converter's input adds to the bias."""
-        return self._into_all[..., -1, :]
-
-    @cached_property
-    def _into_all(self) -> Array:
+        """(..., U, N)"""
         ideal = np.reshape([given.into for given in self.circuit.inputs], (-1, self.circuit.size))
         return (ideal + self._fed[..., 1:, :]) / self.circuit.current_scale
 

@@ -147,7 +147,7 @@ class Sigmoid:
             raise KeyedError(
                 "hardware.sigmoid",
                 f"neuron {np.argmax(bases) + 1} may drive its base to {np.max(bases):.3g} V, "
-                f"above the collector's {collector:.3g} V; lower amplifier.gain or raise hardware.opamp.supply",
+                f"above the collector's {collector:.3g} V; lower amplifier.gain or raise the supply",
             )
 
     def largest_passive_scale(self, reference: float) -> Array:

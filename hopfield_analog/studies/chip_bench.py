@@ -15,8 +15,8 @@ from hopfield_analog.hardware.equation import Equation
 from hopfield_analog.hardware.opamp_system import OpAmpSystem
 from hopfield_analog.hardware.options import HardwareSection
 from hopfield_analog.hardware.purchase import purchased
-from hopfield_analog.hardware.signal import setting_of
 from hopfield_analog.model.arrays import Array, Mask
+from hopfield_analog.model.inputs import PiecewiseLinear
 from hopfield_analog.ode.many import run_many
 from hopfield_analog.spec.spec import Spec
 
@@ -109,20 +109,25 @@ class Bench:
 
     @cached_property
     def _changes(self) -> tuple[Array, Array]:
-        """How each trial's input differs from the spec's: (K,) at a converter's source, or else (K, N)."""
-        bias = self.spec.network.bias if self.trials.bias is None else self.trials.bias
-        extra = np.broadcast_to(bias - self.spec.network.bias, self.trials.starts.shape)
-        if setting_of(self.exact.inputs) is None:
-            return np.zeros(len(extra)), extra
-        step = Equation(self.exact).per_setting
-        return extra @ step / (step @ step), np.zeros(extra.shape)
+        """What each trial adds to the steady inputs (K, U), and what is left for exact sources (K, N).
 
-    def _biases(self, equation: Equation) -> Array:
-        """(B, K, N)"""
-        settings, extra = self._changes
-        if setting_of(self.exact.inputs):
-            extra = settings[:, None] * equation.per_setting[:, None]
-        return equation.bias[:, None] + extra
+        Through an input, a trial meets the chip's own resistors, as a converter's input does.
+        """
+        network = self.spec.network
+        bias = network.bias if self.trials.bias is None else self.trials.bias
+        extra = np.broadcast_to(bias - network.bias, self.trials.starts.shape)
+        steady = [
+            given.into * (isinstance(given.wave, PiecewiseLinear) and given.wave.is_constant)
+            for given in network.inputs
+        ]
+        into = np.reshape(steady, (-1, network.size))
+        levels = extra @ np.linalg.pinv(into)
+        return levels, extra - levels @ into
+
+    def _biases(self, equation: Equation, chip: int | slice = slice(None)) -> Array:
+        """(K, N) for a chip, or (B, K, N)."""
+        levels, rest = self._changes
+        return equation.bias[chip, None] + levels @ equation.into[chip] + rest
 
     @cached_property
     def _drive(self) -> Array:
@@ -130,11 +135,14 @@ class Bench:
         return np.where(reach > 0, reach, 1.0)
 
     def _in_trial(self, chip: Circuit, trial: int) -> Circuit:
-        settings, extra = self._changes
-        if setting := setting_of(chip.inputs):
-            wave = replace(setting, values=setting.values + settings[trial])
-            return replace(chip, inputs=(*chip.inputs[:-1], replace(chip.inputs[-1], wave=wave)))
-        return replace(chip, bias=chip.bias + chip.current_scale * extra[trial])
+        levels, rest = self._changes
+        inputs = tuple(
+            replace(given, wave=replace(given.wave, values=given.wave.values + level))
+            if isinstance(given.wave, PiecewiseLinear)
+            else given
+            for given, level in zip(chip.inputs, levels[trial], strict=True)
+        )
+        return replace(chip, inputs=inputs, bias=chip.bias + chip.current_scale * rest[trial])
 
     def _run_together(self, equation: Equation, chips: int) -> _Ends:
         count, size = self.trials.starts.shape
@@ -171,7 +179,7 @@ class Bench:
             self.trials.starts,
             self.spec.stop,
             rtol=_RTOL,
-            bias=self._biases(equation)[index],
+            bias=self._biases(equation, index),
             offset=offset[None],
             threads=1,
         )

@@ -14,7 +14,6 @@ from hopfield_analog.files.writing import write_csv
 from hopfield_analog.hardware.circuit import Circuit
 from hopfield_analog.hardware.opamp import PRESETS
 from hopfield_analog.hardware.purchase import purchased
-from hopfield_analog.hardware.signal import Setting
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.results import Result, Summary
 from hopfield_analog.spec.loading import SpecLike, load, located
@@ -220,10 +219,9 @@ def _bill(wiring: list[Part]) -> tuple[Item, ...]:
 
 def _notes(circuit: Circuit) -> Iterator[str]:
     yield from circuit.notes
-    for number, given in enumerate(circuit.inputs, start=1):
+    for number in range(1, len(circuit.inputs) + 1):
         assert circuit.feeds is not None
-        unit = "step of the lowest bit" if isinstance(given.wave, Setting) else "unit of its wave"
-        yield f"VU{number} gives {format_value(circuit.feeds.volts[number], 'V')} for each {unit}"
+        yield f"VU{number} gives {format_value(circuit.feeds.volts[number], 'V')} for each unit of input {number}"
     if circuit.stages is None:
         yield "the amplifiers are ideal blocks; hardware.opamp builds them from op-amps"
     elif circuit.stages.cell == "function":

@@ -53,7 +53,7 @@ class _Sheet:
             self._neuron(n, lines, -pitch * (n - 1))
         sources = [p for p in self.wiring if p.kind == "voltage source" and p.role != "start"]
         legend = [f"{part.nodes[0]} = {_value(part)}" for part in sources] + ["Nodes of one name are joined."]
-        self._text((0, bottom - 4), "     ".join(legend), "black", "left")
+        self._text((0, bottom - 4.6), "     ".join(legend), "black", "left")
 
     def _feeding(self, n: int) -> Iterator[Part]:
         node = f"{'x' if self.passive else 's'}{n}"
@@ -125,6 +125,7 @@ class _Sheet:
             left, right = (x - _RESISTOR, y + k * _STACK), (x, y + k * _STACK)
             self._part(part, left, right)
             self._wire(right, (x, y))
+            self._dots(right)
             if part.nodes[0] == given:
                 self._wire(at, left)
             else:
