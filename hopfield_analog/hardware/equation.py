@@ -90,8 +90,8 @@ class Equation:
             inputs=tuple(replace(old, into=new) for old, new in zip(design.inputs, into, strict=True)),
         )
 
-    def power(self, voltages: Array, outputs: Array) -> Array:
-        """(...) watts at rest in n and a (..., N): in the synapses, leaks and bias, and the idle stages.
+    def power(self, voltages: Array, outputs: Array, waves: Array) -> Array:
+        """(...) watts at rest in n and a (..., N) and inputs (..., U): in the resistors and idle stages.
 
         Several runs of a batch of chips go on a first axis, before the chips'.
         """
@@ -104,7 +104,8 @@ class Equation:
         else:
             watts = np.sum(self._row_loads * driven**2, axis=-1)
         if circuit.feeds:
-            watts = watts + circuit.feeds.conductance[..., 0, :].sum(axis=-1) * circuit.feeds.volts[0] ** 2
+            sources = circuit.feeds.volts * np.insert(waves, 0, 1.0, axis=-1)
+            watts = watts + np.sum(circuit.feeds.conductance.sum(axis=-1) * sources**2, axis=-1)
         # A passive node rises towards its sources, which spares them; an integrator's leak is an extra load.
         share = -(circuit.leak + self._loading) if circuit.topology == "passive" else circuit.leak
         watts = watts + np.sum(share * (circuit.node_scale * voltages) ** 2, axis=-1)

@@ -95,7 +95,8 @@ class Bench:
         else:
             ends = self._run_together(equation, len(numbers))
         finished = np.all(np.isfinite(ends.outputs), axis=-1)
-        power = equation.power(ends.voltages.swapaxes(0, 1), ends.outputs.swapaxes(0, 1)).T
+        waves = self._changes[0] + [given.wave(self.spec.stop) for given in chips.inputs]
+        power = equation.power(ends.voltages.swapaxes(0, 1), ends.outputs.swapaxes(0, 1), waves[:, None]).T
         margin = np.nan_to_num(np.min(np.abs(ends.voltages) / self._drive, axis=(1, 2)))
         return Outcomes(self.trials.passes(ends.outputs) & finished, ends.settling_time, power, margin)
 

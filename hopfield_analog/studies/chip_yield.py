@@ -165,16 +165,27 @@ def _check_count(name: str, count: int, least: int, most: int) -> None:
 def _set_up(spec: Spec, cues: int, rule: str) -> tuple[Bench, tuple[str, ...]]:
     if rule not in RULES:
         raise InputError(f"there is no rule {quoted(rule)}; {suggest(rule, RULES)}")
-    exact = exact_circuit(spec)
-    trials = None
-    if rule == "design":
-        trials = spec.design.trials(spec.network, random_stream(spec.seed, "trials"), cues)
-    trials, notes = (trials, []) if trials else _sign_trials(spec)
+    exact = exact_circuit(spec, as_parts=True)  # even with ideal parts, so that power counts the bias
+    if rule == "design" and (own := _design_trials(spec, cues)):
+        trials, notes = replace(own, passes=partial(_passes_design_rule, spec, cues)), list[str]()
+    else:
+        trials, notes = _sign_trials(spec)
     instantaneous, opamp_notes = _judge_opamps(spec, exact)
     bench = Bench(spec, trials, exact, spec.hardware, instantaneous)
     if not bench.is_random:
         notes.append("nothing is drawn at random, so all chips are alike; see hardware.mismatch")
     return bench, (*bench.nominal.notes, *opamp_notes, *notes)
+
+
+def _design_trials(spec: Spec, cues: int) -> Trials | None:
+    return spec.design.trials(spec.network, random_stream(spec.seed, "trials"), cues)
+
+
+def _passes_design_rule(spec: Spec, cues: int, outputs: Array) -> Mask:
+    """The design's own rule is a closure, which cannot be sent to another process."""
+    trials = _design_trials(spec, cues)
+    assert trials is not None
+    return trials.passes(outputs)
 
 
 def _sign_trials(spec: Spec) -> tuple[Trials, list[str]]:

@@ -221,7 +221,7 @@ def _notes(circuit: Circuit) -> Iterator[str]:
     yield from circuit.notes
     for number in range(1, len(circuit.inputs) + 1):
         assert circuit.feeds is not None
-        yield f"VU{number} gives {format_value(circuit.feeds.volts[number], 'V')} for each unit of input {number}"
+        yield f"VU{number} gives {format_value(circuit.feeds.volts[number], 'V')} for each unit of its input"
     if circuit.stages is None:
         yield "the amplifiers are ideal blocks; hardware.opamp builds them from op-amps"
     elif circuit.stages.cell == "function":

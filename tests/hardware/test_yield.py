@@ -1,4 +1,5 @@
 import json
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -74,6 +75,25 @@ def test_power_is_what_the_resistors_dissipate(hardware):
     result = ha.chip_yield(spec, 3)
     assert_allclose(result.power, watts, rtol=1e-4)
     assert "all chips are alike" in result.notes[0]
+
+
+def test_power_counts_an_inputs_resistor():
+    spec = {
+        "network": {"type": "circuit", "C": "10nF", "R": "5k", "T": [[0]]},
+        "inputs": [{"into": ["100uA"], "wave": {"type": "samples", "times": [0, 1], "values": [2, 2]}}],
+    }
+    # 2 V drives 10 k in series with the 10 k that remains of 1/R.
+    assert_allclose(ha.chip_yield(spec, 1).power, 4 / 20e3, rtol=1e-4)
+
+
+def test_chips_can_be_sent_to_other_processes():
+    class Pickling(ThreadPoolExecutor):
+        def submit(self, function):
+            return super().submit(pickle.loads(pickle.dumps(function)))
+
+    with Pickling(1) as executor:
+        sent = ha.chip_yield(CIRCUITS / "breadboard.yaml", 5, executor=executor)
+    assert np.array_equal(sent.power, ha.chip_yield(CIRCUITS / "breadboard.yaml", 5).power)
 
 
 def test_a_converter_is_judged_on_every_code_and_ngspice_agrees():
