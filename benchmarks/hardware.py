@@ -60,9 +60,9 @@ def agreement() -> None:
     print_table(["Effect", "Circuits", "Slewed", "Clipped", "Largest max_error", "Target"], rows)
 
 
-def memory_spec(size: int, hardware: dict) -> dict:
-    """The seed gives a cue near the edge of its basin at 64 neurons, so that some chips fail."""
-    patterns = np.random.default_rng(0).choice([-1, 1], (max(2, size // 8), size))
+def memory_spec(size: int, seed: int, hardware: dict) -> dict:
+    """Give a seed whose cue lies near the edge of its basin, so that some chips fail."""
+    patterns = np.random.default_rng(0).choice([-1, 1], (max(4, size // 8), size))
     return {
         "network": {
             "type": "memory",
@@ -72,7 +72,7 @@ def memory_spec(size: int, hardware: dict) -> dict:
         },
         "simulation": {"stop": "10us"},
         "hardware": hardware,
-        "seed": 3,
+        "seed": seed,
     }
 
 
@@ -123,11 +123,11 @@ def whole_command(given: dict) -> None:
 
 def main() -> None:
     agreement()
-    plain = memory_spec(64, {"mismatch": "5%"})
+    plain = memory_spec(64, 3, {"mismatch": "5%"})
     crossbar = {"mismatch": "5%", "window": ["1uS", "100uS"], "wire": {"row": 25, "column": 15}}
     rows = [
         speed("64 neurons, 5% mismatch", plain, CHIPS, SAMPLE, 500),
-        speed("16 neurons, 5% mismatch, wire mesh", memory_spec(16, crossbar), 1000, 10, 20),
+        speed("16 neurons, 5% mismatch, wire mesh", memory_spec(16, 0, crossbar), 1000, 10, 20),
     ]
     header = ["Chips", "Count", "Yield", "Ours, ms a chip", "ngspice, ms a chip", "Ratio", "Ratio per core"]
     print_table([*header, "Target", "Same verdict"], rows)
