@@ -20,6 +20,7 @@ _STARTS_AS_NUMBER = re.compile(r"[-+−]?(\d|[.,]\d|\.?(inf|nan)$)", re.IGNORECA
 _UNIT_IN_NAME = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
 _MAY_GROUP_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _SPACED_DECIMAL_COMMAS = re.compile(r" *(?:[-+]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?(?: +|$)){2,}")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|##+(?=[,;\t]))")
 _GAPS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
 _LINES_SAMPLED = 20
 
@@ -168,6 +169,8 @@ def read_table(path: Path) -> Table:
     first_line, first_text = numbered[body.start]
     width = len(_split(first_text, delimiter))
     names, unit_row = _header(preamble, width)
+    if delimiter is None and width == 1 and names:
+        names = [" ".join(names)]  # one heading, as in `C (nF)`
     if not names and first_line > 1 and _is_comment(above := every_line[first_line - 2]):
         # NumPy writes its header as a comment.
         commented = _split(above.lstrip("# "), delimiter)
@@ -176,7 +179,7 @@ def read_table(path: Path) -> Table:
 
 
 def _is_comment(text: str) -> bool:
-    return text.lstrip().startswith("#") and not text.lstrip().upper().startswith(("#N/A", "#DIV", "#VALUE"))
+    return text.lstrip().startswith("#") and not _SPREADSHEET_ERROR.match(text.lstrip())
 
 
 def _is_number(cell: str) -> bool:
@@ -223,7 +226,7 @@ def _preamble(texts: Sequence[str], delimiter: str | None) -> list[list[str]]:
     for text in texts:
         row = _split(text, delimiter)
         is_title = len(row) < width and bool(re.search(r"[^\W\d]{4}", row[0]))
-        if _is_number(row[0]) and not is_title:
+        if (_is_number(row[0]) and not is_title) or _SPREADSHEET_ERROR.match(row[0]):
             break
         above.append(row)
     headers = [i for i, row in enumerate(above) if len(row) >= width and _is_header(row)]
@@ -239,6 +242,8 @@ def _is_header(row: list[str]) -> bool:
     is_numbered = not row[0] and row[1:] in (
         [str(i + first) for i in range(len(row) - 1)] for first in (0, 1)
     )
+    if any(map(_SPREADSHEET_ERROR.match, row)):
+        return False
     return is_numbered or not (any(map(_is_number, row)) or all(cell.lower() in _GAPS for cell in row))
 
 

@@ -45,6 +45,8 @@ def test_a_matrix_as_people_save_it(table, form):
     ("text", "message"),
     [
         ("", "no rows of numbers"),
+        ("C\n#DIV/0!\n2\n", "t.csv:2: column 1 .*'#DIV/0!' is not a number"),
+        ("1,2\n#REF!,4\n", "t.csv:2: column 1: '#REF!' is not a number"),
         ("a,b\n", "no rows of numbers"),
         ("1,2\n3\n", "t.csv:2: column 2: the cell is empty"),
         ("1,2\n\n3,x\n", "t.csv:3: column 2: 'x' is not a number"),
@@ -75,3 +77,7 @@ def test_the_header_that_numpy_writes_as_a_comment_names_the_columns(table):
 
 def test_a_space_in_a_timestamp_is_no_separator(table):
     assert_array_equal(table("when,u\n2024-02-29 23:59:00,4\n2024-03-01 00:00:00,5\n").column(1), [4, 5])
+
+
+def test_a_lone_heading_keeps_its_unit(table):
+    assert_array_equal(table("conductance (mS)\n8\n2\n").matrix("S"), [[8e-3], [2e-3]])
