@@ -9,7 +9,7 @@ NETLISTS = Path(__file__).parents[1] / "netlists"
 
 @pytest.mark.parametrize("name", ha.examples())
 def test_the_engines_agree_on_every_example(name):
-    assert ha.compare(ha.example(name)).verdict == ("sensitive" if "chaos" in name else "agree")
+    assert ha.compare(ha.example(name)).verdict == ("sensitive" if name == "chaos_circuit" else "agree")
 
 
 @pytest.mark.parametrize("name", ha.examples())
