@@ -10,8 +10,8 @@ import numpy as np
 
 import hopfield_analog as ha
 from benchmarks.measure import COMMAND, best_time, print_table, run_process
+from hopfield_analog.machine import cores
 from hopfield_analog.spice.process import start_ngspice
-from hopfield_analog.studies.parallel import cores
 
 CHIPS = 10_000
 SAMPLE = 50

@@ -11,7 +11,7 @@ import hopfield_analog as ha
 from benchmarks.measure import print_table
 from benchmarks.plants import linear_rmse, pendulum, three_other_sines, two_sines
 from hopfield_analog.files.tables import read_table
-from hopfield_analog.studies.parallel import cores
+from hopfield_analog.machine import cores
 
 LISTED_RMSE = 0.006848  # rad
 TANKS_RMSE = 0.33  # V

@@ -61,7 +61,9 @@ def plant(rows: int) -> None:
     table = np.column_stack([np.arange(rows), drive, response])
     np.savetxt("d.csv", table, delimiter=",", header="time,u,y", comments="")
     source = {"name": "u", "into": [1, 0], "wave": {"type": "sine", "frequency": 0.1}}
-    write({"type": "weights", "W": [[0.5, -1], [1, 0]], "tau": 3}, inputs=[source], readout={"matrix": [0, 1]})
+    write(
+        {"type": "weights", "W": [[0.5, -1], [1, 0]], "tau": 3}, inputs=[source], readout={"matrix": [0, 1]}
+    )
 
 
 def draw(figure: object) -> None:
@@ -96,8 +98,10 @@ JOBS = [
     Job("solve", "edges", 2000, graph, "solve s.yaml --starts 32", lambda n: ha.solve("s.yaml", 32)),
     Job("yield", "chips", 100, lambda n: memory(24, 2, hardware={"mismatch": "5%"}),
         "yield s.yaml --chips {n}", lambda n: ha.chip_yield("s.yaml", n)),
-    Job("parts", "synapses", 200, lambda n: dense(n, hardware=BOARD), "parts s.yaml", lambda n: ha.parts("s.yaml")),
-    Job("schematic", "synapses", 9, dense, "schematic s.yaml -o p.png", lambda n: draw(ha.schematic("s.yaml"))),
+    Job("parts", "synapses", 200, lambda n: dense(n, hardware=BOARD),
+        "parts s.yaml", lambda n: ha.parts("s.yaml")),
+    Job("schematic", "synapses", 9, dense,
+        "schematic s.yaml -o p.png", lambda n: draw(ha.schematic("s.yaml"))),
     Job("identify", "rows", 150, plant, "identify d.csv --input u --output y --restarts 2 -o m.yaml",
         lambda n: ha.identify("d.csv", "u", "y", restarts=2)),
     Job("predict", "rows", 2000, plant,
@@ -122,7 +126,9 @@ def main() -> None:
         for job in JOBS:
             small, large = measure(job)
             size = f"{job.size:,} {job.counted}"
-            rows.append([f"`{job.label}`", size, small[0], large[0], large[0] / small[0], small[1], *large[1:]])
+            rows.append(
+                [f"`{job.label}`", size, small[0], large[0], large[0] / small[0], small[1], *large[1:]]
+            )
     python, command = ["Python (s)", "at 10x", "Growth"], ["Command (s)", "at 10x", "MB at 10x"]
     print_table(["Job", "Small input", *python, *command], rows)
 

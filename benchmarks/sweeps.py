@@ -8,7 +8,7 @@ from scipy.integrate import solve_ivp
 
 import hopfield_analog as ha
 from benchmarks.measure import best_time, print_table
-from hopfield_analog.studies.parallel import cores
+from hopfield_analog.machine import cores
 from hopfield_analog.studies.sweeping.peaks import peaks_of
 
 WEIGHTS = np.array([[3.8, -1.9, 0.7], [2.5, 0.06, 1], [-6.6, 1.3, 0.07]])  # Yang and Yuan's

@@ -1,6 +1,5 @@
 """Many runs of one network at once, on the compiled kernel. docs/ensemble.md describes the method."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from hopfield_analog import limits
 from hopfield_analog.errors import EngineError, InputError, quoted, suggest
+from hopfield_analog.machine import cores
 from hopfield_analog.model.amplifier import Amplifier
 from hopfield_analog.model.arrays import Array, Mask
 from hopfield_analog.model.network import Network
@@ -103,7 +103,7 @@ def run_many(
         times=_checked_times(times, stop, batch),
         until_rest=until_settled,
         max_steps=_checked_count("max_steps", max_steps, 2**62),
-        threads=_checked_count("threads", threads, _cores()),
+        threads=_checked_count("threads", threads, cores()),
         dtype=np.dtype(dtype),
         method=METHODS[method],
     )
@@ -137,10 +137,6 @@ def _completed(batch: Batch, results: Results) -> Runs:
         sampled_voltages=results.samples,
         _amplify=partial(_outputs, batch.network.amplifier, gain, offset),
     )
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _checked_count(name: str, count: int | None, default: int) -> int:

@@ -126,11 +126,12 @@ class _Builder:
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 raise self._error(event, path, "a key must be a plain word")
+            line = event.start_mark.line + 1 if event.start_mark else 1
             folded = tuple(part.casefold() for part in (*path, event.value))
             if folded in self.lines:
                 problem = f"this key is repeated (first on line {self.lines[folded]}); keep one"
                 raise self._error(event, (*path, event.value), problem)
-            self.lines[folded] = event.start_mark.line + 1
+            self.lines[folded] = line
             mapping[event.value] = self._node(next(self._events), folded)
         return mapping
 

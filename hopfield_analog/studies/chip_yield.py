@@ -22,6 +22,7 @@ from hopfield_analog.spec.spec import Spec
 from hopfield_analog.spice.process import find_ngspice
 from hopfield_analog.studies.chip_bench import Bench, Outcomes
 from hopfield_analog.studies.chip_causes import DESIGN, TOGETHER, benches_by_cause
+from hopfield_analog.studies.grouped import binomial_interval
 from hopfield_analog.studies.parallel import Executor, Progress, map_tasks
 from hopfield_analog.units import Quantity, format_value
 
@@ -77,11 +78,8 @@ class ChipYield(Result):
     @property
     def interval(self) -> tuple[float, float]:
         """Clopper and Pearson's 95% interval for the yield."""
-        from scipy.special import betaincinv
-
-        good, bad, tail = int(self.passed.sum()), int((~self.passed).sum()), (1 - CONFIDENCE) / 2
-        low = betaincinv(good, bad + 1, tail) if good else 0.0
-        return float(low), float(betaincinv(good + 1, bad, 1 - tail) if bad else 1.0)
+        low, high = binomial_interval(self.passed.sum(dtype=float), (~self.passed).sum(dtype=float))
+        return float(low), float(high)
 
     @property
     def failed_chips(self) -> Indices:

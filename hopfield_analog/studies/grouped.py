@@ -35,14 +35,19 @@ def share_of_groups(shares: Array, trials: ArrayLike) -> Estimate:
 
     Clopper and Pearson's interval, at the number of independent trials that would scatter as the groups do.
     """
-    from scipy.special import betaincinv, ndtri, stdtrit
+    from scipy.special import ndtri, stdtrit
 
     groups, share = shares.shape[-1], shares.mean(axis=-1)
     widening = (stdtrit(groups - 1, 1 - _TAIL) / ndtri(1 - _TAIL)) ** 2
     variance = widening * shares.var(axis=-1, ddof=1) / groups
     count = np.broadcast_to(groups * np.asarray(trials, dtype=float), share.shape)
     count = np.minimum(count, np.divide(share * (1 - share), variance, out=count.copy(), where=variance > 0))
-    passed, failed = share * count, (1 - share) * count
-    low = np.where(share > 0, betaincinv(passed, failed + 1, _TAIL), 0.0)
-    high = np.where(share < 1, betaincinv(passed + 1, failed, 1 - _TAIL), 1.0)
-    return Estimate(share, low, high)
+    return Estimate(share, *binomial_interval(share * count, (1 - share) * count))
+
+
+def binomial_interval(passed: Array | float, failed: Array | float) -> tuple[Array, Array]:
+    """Clopper and Pearson's 95% interval for the share that passes."""
+    from scipy.special import betaincinv
+
+    low = np.where(passed > 0, betaincinv(passed, failed + 1, _TAIL), 0.0)
+    return low, np.where(failed > 0, betaincinv(passed + 1, failed, 1 - _TAIL), 1.0)

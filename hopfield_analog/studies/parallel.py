@@ -1,6 +1,5 @@
 """Independent tasks: in this thread, on this machine's cores, or on an executor or a Dask cluster."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor, wait
@@ -10,6 +9,7 @@ from operator import length_hint
 from typing import Any, Protocol, TypeVar
 
 from hopfield_analog.errors import EngineError, InputError, quoted
+from hopfield_analog.machine import cores
 from hopfield_analog.spice.process import stop_all
 
 Task = TypeVar("Task")
@@ -70,10 +70,6 @@ def stream_tasks(
             yield from _stream(function, tasks, pool)
     else:
         yield from map(function, tasks)
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def workers_of(executor: Any) -> int:

@@ -78,7 +78,9 @@ def test_a_stopped_sweep_leaves_no_ngspice_and_resumes(run_here, tmp_path):
     )
     (tmp_path / "ngspice").chmod(0o755)
     environment = {**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}"}
-    with psutil.Popen(line, cwd=tmp_path, env=environment, stderr=subprocess.PIPE, text=True) as process:
+    # A shell's background job inherits an ignored SIGINT.
+    options = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), "env": environment}
+    with psutil.Popen(line, cwd=tmp_path, stderr=subprocess.PIPE, text=True, **options) as process:
         while not (kept.exists() and kept.read_text().count("\n") == 2 and (children := process.children())):
             assert process.poll() is None
             time.sleep(0.02)
