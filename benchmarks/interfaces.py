@@ -121,16 +121,16 @@ def measure(job: Job) -> Iterator[list[object]]:
 
 def main() -> None:
     matplotlib.use("agg")
-    rows = []
+    python, command = ["Python (s)", "at 10x", "Growth"], ["Command (s)", "at 10x", "MB at 10x"]
+    print_table(["Job", "Small input", *python, *command], measured_rows())
+
+
+def measured_rows() -> Iterator[list[object]]:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         for job in JOBS:
             small, large = measure(job)
             size = f"{job.size:,} {job.counted}"
-            rows.append(
-                [f"`{job.label}`", size, small[0], large[0], large[0] / small[0], small[1], *large[1:]]
-            )
-    python, command = ["Python (s)", "at 10x", "Growth"], ["Command (s)", "at 10x", "MB at 10x"]
-    print_table(["Job", "Small input", *python, *command], rows)
+            yield [f"`{job.label}`", size, small[0], large[0], large[0] / small[0], small[1], *large[1:]]
 
 
 if __name__ == "__main__":

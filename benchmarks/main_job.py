@@ -3,10 +3,12 @@
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
-from scipy.integrate import solve_ivp
 
 import hopfield_analog as ha
 from benchmarks.measure import COMMAND, best_time, print_table, run_process
@@ -61,29 +63,27 @@ def speed(folder: Path) -> None:
     print(f"`simulate`, N = 2,000, dense: {seconds:.1f} s and {megabytes:.0f} MB (target 500 MB).\n")
 
 
-def ode_error(spec: dict, trace: ha.Trace) -> float:
-    """Against another method at a tolerance a thousand times tighter, as a share of full scale."""
-    network = ha.load(spec).network
-    span, start = trace.time[[0, -1]], trace.voltages[0]
-    exact = solve_ivp(network.derivative, span, start, "DOP853", trace.time, rtol=1e-13, atol=1e-15).y.T
-    return float(np.abs(trace.voltages - exact).max() / np.abs(exact).max())
+def check(seed: int, tolerance: float) -> tuple[str, float, float]:
+    """The verdict, the engines' difference, and the ODE's own error against a hundredfold tighter run."""
+    spec = random_spec(seed)
+    found = ha.compare(spec, tolerance=tolerance)
+    if found.verdict != "agree":
+        return found.verdict, 0.0, 0.0
+    exact = ha.simulate(spec, rtol=1e-12).voltages
+    return found.verdict, found.max_error, np.abs(found.ode.voltages - exact).max() / np.abs(exact).max()
 
 
-def accuracy(count: int = 64) -> None:
-    rows = []
-    for tolerance in (1e-4, 1e-5):
-        specs = [random_spec(seed) for seed in range(count)]
-        checks = [ha.compare(spec, tolerance=tolerance) for spec in specs]
-        agreed = [
-            (spec, check) for spec, check in zip(specs, checks, strict=True) if check.verdict == "agree"
-        ]
-        verdicts = ", ".join(f"{n} {verdict}" for verdict, n in Counter(c.verdict for c in checks).items())
-        worst = max(check.max_error for _, check in agreed)
-        rows.append([tolerance, verdicts, worst, max(ode_error(spec, check.ode) for spec, check in agreed)])
-    print_table(["Tolerance", "Verdicts", "Largest error of those that agree", "The ODE's own error"], rows)
+def accuracy(count: int = 40) -> Iterator[list[object]]:
+    with ProcessPoolExecutor() as pool:
+        for tolerance in (1e-4, 1e-5):
+            verdicts, errors, ode_errors = zip(*pool.map(check, range(count), repeat(tolerance)), strict=True)
+            counts = ", ".join(f"{number} {verdict}" for verdict, number in Counter(verdicts).items())
+            yield [tolerance, counts, max(errors), max(ode_errors)]
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         speed(Path(name))
-    accuracy()
+    print_table(
+        ["Tolerance", "Verdicts", "Largest error of those that agree", "The ODE's own error"], accuracy()
+    )

@@ -3,7 +3,8 @@
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 
 COMMAND = [sys.executable, "-m", "hopfield_analog"]
 
@@ -37,8 +38,8 @@ def run_process(line: Sequence[object], cwd: object = None) -> tuple[float, floa
     return seconds, kilobytes / 1024
 
 
-def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    for row in chain([header, ["---"] * len(header)], rows):
         print(
             "| " + " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row) + " |"
         )
