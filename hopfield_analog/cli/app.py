@@ -1,5 +1,7 @@
 """The command line's entry point. Nothing heavy is imported until a command runs."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -56,6 +58,8 @@ def main() -> None:
     os.environ["MPLBACKEND"] = "agg"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal without µ or Ω
+    # Collecting SciPy and Numba on the way out takes 0.3 s and frees nothing that matters.
+    atexit.register(gc.freeze)
     # Exiting by exception lets ngspice be stopped and temporary files be removed.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:
