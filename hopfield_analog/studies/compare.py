@@ -34,6 +34,8 @@ _ORDER = 2 / 3
 # Traces this far apart no longer show how small the error was that parted them.
 _SATURATED_ERROR = 0.1
 _VENDOR_MISS = 0.05
+# Steps x synapses, some tens of seconds: past this, a circuit already shown to be right is not run again.
+_WORK_FOR_A_SENSITIVE_RUN = 1e8
 
 
 def compare(
@@ -128,7 +130,10 @@ def _check_netlist(spec: Spec, tolerance: float, path: Path | None) -> Compariso
         return Case(spec, system, ode, record, overlay_of_engines(ode, run, tolerance))
 
     case = case_of(spice)
-    while rtol := _tighter(rtol, case):
+    while tighter := _tighter(rtol, case):
+        if _work(spice, tighter / rtol) > _WORK_FOR_A_SENSITIVE_RUN and case.finding().verdict == "sensitive":
+            break
+        rtol = tighter
         tighter_text, before = _netlist(spec, rtol, edited), case.overlay.max_error
         try:
             with engines.running_spice(spec, rtol, keep_steps=True, text=tighter_text) as finish:
@@ -157,6 +162,12 @@ def _tighter(rtol: float, case: Case) -> float:
         return 0.0
     shrink = 0.3 * tolerance / max(error, 0.1 * tolerance)
     return max(rtol * min(0.1, shrink ** (1 / _ORDER)), _TIGHTEST_RTOL)
+
+
+def _work(spice: Trace, tightening: float) -> float:
+    """Steps x synapses of the same run at this share of its rtol."""
+    assert spice.steps is not None
+    return len(spice.steps.time) * tightening ** (-_ORDER / 2) * spice.network.weights.stored_entries
 
 
 def _allow_for_vendor(spec: Spec, finding: Finding) -> Finding:
