@@ -233,18 +233,25 @@ def _preamble(texts: Sequence[str], delimiter: str | None) -> list[list[str]]:
     if headers:
         end = headers[-1] + 1
         return above[: end + (end < len(above) and _is_units(above[end]))]
+    if len(above) == 1 and len(texts) > 2 and _is_numbered(above[0], texts[1:], delimiter):
+        return above
     # No header: a full row that holds numbers is data, even if its first cell is a label or a typo.
     data = (i for i, row in enumerate(above) if len(row) >= width and any(map(_is_number, row)))
     return above[: next(data, len(above))]
 
 
 def _is_header(row: list[str]) -> bool:
-    is_numbered = not row[0] and row[1:] in (
-        [str(i + first) for i in range(len(row) - 1)] for first in (0, 1)
+    is_data = any(_is_number(cell) or _SPREADSHEET_ERROR.match(cell) for cell in row)
+    return not (is_data or all(cell.lower() in _GAPS for cell in row))
+
+
+def _is_numbered(header: list[str], below: Sequence[str], delimiter: str | None) -> bool:
+    """Whether columns and rows are both labelled by counting, as pandas writes a matrix."""
+    labels = [_split(text, delimiter)[0] for text in below[:_LINES_SAMPLED]]
+    return not header[0] and any(
+        all(line == [str(first + i) for i in range(len(line))] for line in (header[1:], labels))
+        for first in (0, 1)
     )
-    if any(map(_SPREADSHEET_ERROR.match, row)):
-        return False
-    return is_numbered or not (any(map(_is_number, row)) or all(cell.lower() in _GAPS for cell in row))
 
 
 def _is_units(row: list[str]) -> bool:

@@ -47,6 +47,8 @@ def test_a_matrix_as_people_save_it(table, form):
         ("", "no rows of numbers"),
         ("C\n#DIV/0!\n2\n", "t.csv:2: column 1 .*'#DIV/0!' is not a number"),
         ("1,2\n#REF!,4\n", "t.csv:2: column 1: '#REF!' is not a number"),
+        ("x,y\n,0\n3,4\n5,6\n", "t.csv:2: column 1 .*the cell is empty"),
+        (",0,1\n5,0,2\n1,2,0\n", "t.csv:1: column 1: the cell is empty"),
         ("a,b\n", "no rows of numbers"),
         ("1,2\n3\n", "t.csv:2: column 2: the cell is empty"),
         ("1,2\n\n3,x\n", "t.csv:3: column 2: 'x' is not a number"),
