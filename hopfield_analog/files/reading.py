@@ -30,3 +30,9 @@ def reading(path: Path, limit: int = limits.DATA_BYTES) -> Iterator[None]:
 def read_text(path: Path, limit: int = limits.DATA_BYTES) -> str:
     with reading(path, limit):
         return path.read_text(encoding="utf-8-sig")
+
+
+def read_spice(path: Path, limit: int = limits.SPEC_BYTES * 8) -> str:
+    """A SPICE file's text. Its comments may be in any code page, and they are dropped before it runs."""
+    with reading(path, limit):
+        return path.read_text(encoding="utf-8-sig", errors="replace")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hopfield_analog.errors import KeyedError, quoted
-from hopfield_analog.files.reading import reading
+from hopfield_analog.files.reading import read_spice
 from hopfield_analog.files.section import choose
 
 PINS = ("in+", "in-", "v+", "v-", "out")
@@ -32,9 +32,7 @@ class VendorModel:
 
 
 def read_vendor_model(path: Path, name: str | None, pins: list[str] | None) -> VendorModel:
-    with reading(path, _LARGEST_FILE):
-        # Comments are often in a Windows code page, and they are dropped anyway.
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
+    text = read_spice(path, _LARGEST_FILE)
     pin_counts, used = _subcircuits(text)
     if not pin_counts:
         raise KeyedError("file", f"{path} holds no .subckt; give the op-amp's SPICE model as plain text")

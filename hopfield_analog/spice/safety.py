@@ -2,11 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
-from hopfield_analog import limits
 from hopfield_analog.errors import InputError, quoted
-from hopfield_analog.files.reading import reading
 
 # Left out: A (code models open files and start programs) and N (compiled models).
 _ELEMENTS = frozenset("bcdefghijklmqrstvwxz")
@@ -34,12 +31,6 @@ _UNSAFE_IN_A_CARD = re.compile(r'[`"\\\x00-\x1f\x7f-\x9f\ufffd]|\*#|file ?=')
 class _Card:
     line: int  # from 1
     text: str
-
-
-def read_spice(path: Path) -> str:
-    """A SPICE file's text. Its comments may be in any code page, and they are dropped before it runs."""
-    with reading(path, limits.SPEC_BYTES * 8):
-        return path.read_text(encoding="utf-8-sig", errors="replace")
 
 
 def safe_spice(text: str, file_name: str, *, has_title: bool = False) -> str:

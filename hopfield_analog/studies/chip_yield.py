@@ -22,7 +22,7 @@ from hopfield_analog.spec.spec import Spec
 from hopfield_analog.spice.process import find_ngspice
 from hopfield_analog.studies.chip_bench import Bench, Outcomes
 from hopfield_analog.studies.chip_causes import DESIGN, TOGETHER, benches_by_cause
-from hopfield_analog.studies.grouped import binomial_interval
+from hopfield_analog.studies.grouped import CONFIDENCE, binomial_interval
 from hopfield_analog.studies.parallel import Executor, Progress, map_tasks
 from hopfield_analog.units import Quantity, format_value
 
@@ -30,7 +30,6 @@ RULES = ("design", "signs")
 MOST_CHIPS = 10_000_000
 MOST_RUNS = 50_000_000
 MOST_CUES = 10_000
-CONFIDENCE = 0.95
 
 _UNDECIDED = 1e-3  # of half the range
 # Op-amps count as instantaneous if a swing takes less than this share of the network's shortest time.

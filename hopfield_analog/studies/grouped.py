@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.results import Summary
 
-_TAIL = 0.025
+CONFIDENCE = 0.95
+_TAIL = (1 - CONFIDENCE) / 2
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hopfield_analog.errors import InputError
-from hopfield_analog.spice.safety import read_spice, safe_spice
+from hopfield_analog.files.reading import read_spice
+from hopfield_analog.spice.safety import safe_spice
 
 _STRAY_SHARE = 1e-6  # of the capacitor that should be there
 
