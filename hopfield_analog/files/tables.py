@@ -18,6 +18,8 @@ from hopfield_analog.units import parse_value, split_unit
 
 _STARTS_AS_NUMBER = re.compile(r"[-+−]?(\d|[.,]\d|\.?(inf|nan)$)", re.IGNORECASE)
 _UNIT_IN_NAME = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
+_UNIT_AFTER_NAME = re.compile(r"(.+?)(?: */ *| in |[_ ])(\w+)")
+_SPELT_PREFIXES = {"pico": "p", "nano": "n", "micro": "u", "milli": "m", "kilo": "k"}
 _MAY_GROUP_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _SPACED_DECIMAL_COMMAS = re.compile(r" *(?:[-+]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?(?: +|$)){2,}")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|##+(?=[,;\t]))")
@@ -55,7 +57,7 @@ class Table:
         for found in (
             [i for i, own in enumerate(self.names) if own == name],
             [i for i, own in enumerate(self.names) if own.casefold() == wanted],
-            [i for i, own in enumerate(self.names) if _name_and_unit(own)[0].casefold() == wanted],
+            [i for i, own in enumerate(self.names) if name_and_unit(own)[0].casefold() == wanted],
         ):
             if len(found) > 1:
                 raise InputError(f"{self.path}: several columns are called {quoted(name)}; give a number")
@@ -123,14 +125,18 @@ class Table:
         return all(row[0] and not _is_number(row[0]) for row in self.rows)
 
     def _header_scale(self, index: int, unit: str) -> float:
-        written = _name_and_unit(self.names[index])[1] if index < len(self.names) else ""
+        written = name_and_unit(self.names[index])[1] if index < len(self.names) else ""
         if index < len(self.unit_row):
             written = self.unit_row[index].strip("()[]")
-        stated = split_unit(written) if unit else None
+        stated = _unit(written) if unit else None
+        if not stated:
+            return 1.0
         # Instruments write S for seconds.
-        if stated and stated[1] != unit and {stated[1], unit} != {"s", "S"}:
+        if stated[1] != unit and {stated[1], unit} != {"s", "S"}:
             raise InputError(f"{self.path}: column {index + 1} is in {written}, but {unit} is needed here")
-        return stated[0] if stated else 1.0
+        if written in ("MS", "Ms", "MV", "MA", "MF"):
+            raise InputError(f"{self.path}: column {index + 1}: {written} is ambiguous; write m for milli")
+        return stated[0]
 
     def _parse(self, cell: str, unit: str, scale: float) -> float:
         if not cell:
@@ -186,9 +192,21 @@ def _is_number(cell: str) -> bool:
     return bool(_STARTS_AS_NUMBER.match(cell))
 
 
-def _name_and_unit(heading: str) -> tuple[str, str]:
-    parts = _UNIT_IN_NAME.fullmatch(heading)
-    return (parts[1], parts[2]) if parts else (heading, "")
+def name_and_unit(heading: str) -> tuple[str, str]:
+    """Of `t (ms)` or `t [ms]`; with a prefixed unit, also of `t / ms`, `t in ms`, `t_ms` and `t ms`."""
+    if parts := _UNIT_IN_NAME.fullmatch(heading):
+        return parts[1], parts[2]
+    parts = _UNIT_AFTER_NAME.fullmatch(heading)
+    # A bare letter, as in `u_a`, is more often part of the name, and would scale nothing.
+    is_prefixed = parts and (stated := _unit(parts[2])) and stated[0] != 1
+    return (parts[1], parts[2]) if parts and is_prefixed else (heading, "")
+
+
+def _unit(written: str) -> tuple[float, str] | None:
+    for word, prefix in _SPELT_PREFIXES.items():
+        if written.lower().startswith(word):
+            return split_unit(prefix + written[len(word) :].lower())
+    return split_unit(written)
 
 
 def _split(text: str, delimiter: str | None) -> list[str]:
@@ -255,7 +273,7 @@ def _is_numbered(header: list[str], below: Sequence[str], delimiter: str | None)
 
 
 def _is_units(row: list[str]) -> bool:
-    return all(split_unit(cell) or cell[:1] in "([" or cell == "-" for cell in row)
+    return all(_unit(cell) or cell[:1] in "([" or cell == "-" for cell in row)
 
 
 def _header(preamble: list[list[str]], width: int) -> tuple[list[str], list[str]]:

@@ -9,6 +9,8 @@ import numpy as np
 
 from hopfield_analog.model.arrays import Array
 
+_FROM_LTSPICE = "it is in LTspice's own format, which is not read"
+
 
 class RawFileError(ValueError):
     """The file is not a whole raw file. Who is at fault depends on who wrote it."""
@@ -49,12 +51,16 @@ def _read_plot(file: BinaryIO) -> Waveforms | None:
     while "variables" not in header:
         if not (line := file.readline()):
             return None
+        if line.startswith("Title:".encode("utf-16-le")):
+            raise RawFileError(_FROM_LTSPICE)
         key, _, value = line.decode("latin-1").partition(":")
         header[key.strip().lower()] = value.strip()
     vectors, points = int(header["no. variables"]), int(header["no. points"])
     names = {file.readline().decode("latin-1").split()[1].lower(): column for column in range(vectors)}
     width = vectors * (2 if "complex" in header["flags"] else 1)
     if file.readline().startswith(b"Binary"):
+        if "LTspice" in header.get("command", "") and "double" not in header["flags"]:
+            raise RawFileError(_FROM_LTSPICE)
         values = np.fromfile(
             file, dtype="<f8", count=min(points * width, os.fstat(file.fileno()).st_size // 8)
         )

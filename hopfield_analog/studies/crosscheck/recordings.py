@@ -4,18 +4,25 @@ import re
 import zipfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from hopfield_analog.errors import InputError, quoted, suggest
 from hopfield_analog.files.reading import PathLike, reading
-from hopfield_analog.files.tables import Table, read_table
+from hopfield_analog.files.tables import Table, name_and_unit, read_table
 from hopfield_analog.hardware.circuit import Circuit
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.trace import Trace
 from hopfield_analog.spice.raw import RawFileError, read_raw
 from hopfield_analog.studies.crosscheck.record import Record
+from hopfield_analog.studies.crosscheck.scopes import (
+    find_channel,
+    has_time_column,
+    with_channel_names,
+    without_clock,
+)
 
 TraceLike = Trace | PathLike
 Columns = Mapping[str | int, str]
@@ -24,7 +31,8 @@ Node = tuple[str, int]
 """The kind (n, x, a or an) and the neuron, from 0."""
 
 _NODE = re.compile(r"(?:v\()?(n|x|an?)([1-9]\d{0,6})\)?\s*(?:[(\[][^()\[\]]*[)\]])?", re.IGNORECASE)
-_TIME = re.compile(r"(time|t|x-axis|seconds?)\s*([(\[].*)?", re.IGNORECASE)
+_TIME = re.compile(r"(time|t|x-axis|seconds?)(\s*[(\[].*|( ?/ ?| in |_)s)?", re.IGNORECASE)
+_COUNTER = re.compile(r"index|samples?|points?|n[or]\.?", re.IGNORECASE)
 # How much of a run may be missing at either end.
 _MISSING_SHARE = 0.01
 
@@ -99,6 +107,10 @@ def _node(name: str) -> Node | None:
     return (found[1].lower(), int(found[2]) - 1) if found else None
 
 
+def _named_node(heading: str) -> Node | None:
+    return _node(heading) or _node(name_and_unit(heading)[0])
+
+
 def _meanings(columns: Columns) -> dict[Node | None, str]:
     """Node -> column, with None for the time. A pair may be given either way round."""
     wanted: dict[Node | None, str] = {}
@@ -120,7 +132,11 @@ def _select(
 ) -> dict[Node, int]:
     """Node -> column: those that are mapped, or else those that are named as nodes."""
     chosen = {node: find(column) for node, column in wanted.items() if node}
-    named = [(node, index) for index, name in enumerate(names) if (node := _node(name))]
+    named = [(node, index) for index, name in enumerate(names) if (node := _named_node(name))]
+    if len(set(chosen.values())) < len(chosen):
+        raise InputError(
+            f"{path}: two nodes are mapped to one column; where a heading is a number, it means that heading"
+        )
     if not chosen and len(dict(named)) < len(named):
         raise InputError(f"{path}: two columns name the same node; choose between them with --map")
     if not (chosen or named):
@@ -172,16 +188,18 @@ def _from_arrays(name: str, time: Array, voltages: Array, outputs: Array) -> Rec
 
 
 def _read_columns(table: Table, wanted: dict[Node | None, str]) -> Recording:
-    table, clock = _without_clock_row(table)
-    named = (index for index, name in enumerate(table.names) if _TIME.fullmatch(name))
-    time_column = table.find(wanted[None]) if None in wanted else next(named, 0)
-    chosen = _select(table.path, table.names, wanted, table.find)
-    if time_column in chosen.values():
+    if table.texts[0].startswith("Step Information"):
+        raise InputError(f"{table.path}: this holds the runs of a .step; export a simulation of one run")
+    table, clock = without_clock(with_channel_names(table))
+    chosen = _select(table.path, table.names, wanted, partial(find_channel, table))
+    time_column = _time_column(table, wanted.get(None), clock is not None) if has_time_column(table) else None
+    if time_column is not None and time_column in chosen.values():
         raise InputError(
             f"{table.path}: column {time_column + 1} is taken as the time; name another with --map"
         )
-    used = [time_column, *chosen.values()]
-    values = np.column_stack([table.column(k, "s" if k == time_column else "V", gaps=True) for k in used])
+    time = np.arange(len(table.texts)) if time_column is None else table.column(time_column, "s", gaps=True)
+    used = [time_column or 0, *chosen.values()]
+    values = np.column_stack([time, *(table.column(k, "V", gaps=True) for k in chosen.values())])
     # An oscilloscope may leave its first and last rows blank.
     whole = np.flatnonzero(np.all(np.isfinite(values), axis=1))
     first, end = (whole[0], whole[-1] + 1) if len(whole) else (0, len(values))
@@ -190,21 +208,32 @@ def _read_columns(table: Table, wanted: dict[Node | None, str]) -> Recording:
             f"{table.where(first + row, used[k])}: there is no value; fill it in or remove the row"
         )
     time, *channels = values[first:end].T
+    for k, channel in zip(chosen.values(), channels, strict=True):
+        if np.array_equal(channel, time):
+            raise InputError(
+                f"{table.path}: column {k + 1} repeats the time, as wrdata does before each vector; "
+                "map the column after it"
+            )
     kinds, names = {kind for kind, _ in chosen}, "".join(table.names).lower()
     from_circuit = "n" not in kinds and (any(wanted) or kinds != {"a"} or "v(" in names)
-    time = clock[0] + clock[1] * time
+    time = clock[0] + clock[1] * time if clock else time
     return Recording(
         str(table.path), time, dict(zip(chosen, channels, strict=True)), from_circuit=from_circuit
     )
 
 
-def _without_clock_row(table: Table) -> tuple[Table, tuple[float, float]]:
-    """Some oscilloscopes number their samples, and give a start and an increment in the first row."""
-    if [name.lower() for name in table.names[-2:]] != ["start", "increment"] or len(table.texts) < 2:
-        return table, (0.0, 1.0)
-    first = replace(table, texts=table.texts[:1], lines=table.lines[:1])
-    start, increment = (float(first.column(len(table.names) + k, "s")[0]) for k in (-2, -1))
-    return replace(table, texts=table.texts[1:], lines=table.lines[1:]), (start, increment)
+def _time_column(table: Table, mapped: str | None, has_clock: bool) -> int:
+    if mapped is not None:
+        return table.find(mapped)
+    for index, name in enumerate(table.names):
+        if _TIME.fullmatch(name_and_unit(name)[0]):
+            return index
+    if table.names and _COUNTER.fullmatch(table.names[0]) and not has_clock:
+        raise InputError(
+            f"{table.path}: column 1 ({quoted(table.names[0])}) counts samples; "
+            "add a column of times, or name it as in --map 2=time"
+        )
+    return 0
 
 
 def _in_order(recording: Recording) -> Recording:

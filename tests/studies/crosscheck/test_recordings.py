@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from itertools import zip_longest
 
 import numpy as np
 import pytest
@@ -45,6 +46,18 @@ def ngspice_raw(folder, text, filetype="binary"):
     return folder / "x.raw"
 
 
+def beside(settings, text):
+    """Settings in three columns to the left of the first rows."""
+    return "".join(
+        f"{left},{row}\n" for left, row in zip_longest(settings, text.splitlines(), fillvalue=",,")
+    )
+
+
+def tektronix(channel):
+    settings = ["Record Length,2.01e+02,", "Sample Interval,2.5e-05,", ",,", f"Source,CH{channel},"]
+    return beside(settings, rows(TIME, decay(TIME)[:, channel - 1], end=",\n"))
+
+
 UNEVEN = 5e-3 * np.linspace(0, 1, 150) ** 2
 CHANNELS = {"CH1": "x1", "CH2": "x2"}
 FORMS = {
@@ -62,6 +75,52 @@ FORMS = {
     "prefixes": (
         "Time (ms);n1 (mV);n2 (mV)\n" + rows(1e3 * TIME, 1e3 * decay(TIME), ";").replace(".", ","),
         None,
+    ),
+    "units without brackets": ("t in ms,n1 / mV,n2_mV\n" + rows(1e3 * TIME, 1e3 * decay(TIME)), None),
+    "units in words": (
+        "time (Microseconds),n1 (millivolts),n2 mV\n" + rows(1e6 * TIME, 1e3 * decay(TIME)),
+        None,
+    ),
+    "Rigol memory": (
+        "CH1V,CH2V,t0 =-1.000000e-03, tInc = 2.500000e-06,\n" + rows(*decay(SCOPE_TIME).T, end=",,\n"),
+        CHANNELS,
+    ),
+    "Rigol memory, one channel": (
+        "CH2V,t0 =0, tInc = 2.5e-05,\n" + "".join(f"{v},,\n" for v in decay(TIME)[:, 1]),
+        {"CH2": "x2"},
+    ),
+    "Siglent": (
+        "Record Length,Analog:201\nSource,CH1,CH2\nSecond,Value,Value\n" + rows(TIME, decay(TIME)),
+        CHANNELS,
+    ),
+    "Siglent, by its unit row": (
+        "Source,CH1\nSecond,Value\n" + rows(TIME, decay(TIME)[:, 0]),
+        {"Value": "x1"},
+    ),
+    "Siglent, settings beside": (
+        beside(
+            ["Record Length,201,", "Sample Interval,CH1:2.5e-5,", "Vertical Units,CH1:V,"],
+            "Source,CH1,CH2\nSecond,Volt,Volt\n" + rows(TIME, decay(TIME)),
+        ),
+        CHANNELS,
+    ),
+    "Tektronix": (tektronix(2), {"CH2": "x2"}),
+    "Tektronix, by number": (tektronix(2), {4: "time", 5: "x2"}),
+    "Tektronix, two channels": (
+        "".join(f"{a},{b}\n" for a, b in zip(*(tektronix(k).splitlines() for k in (1, 2)), strict=True)),
+        CHANNELS,
+    ),
+    "Keysight with a current probe": (
+        "x-axis,1,2,3\nsecond,Volt,Volt,Ampere\n" + rows(TIME, np.c_[decay(TIME), 0 * TIME]),
+        {"2": "x2"},
+    ),
+    "WaveForms": (
+        "#Samples: 201\n\nTime (s),Channel 1 (V),Channel 2 (V)\n" + rows(TIME, decay(TIME)),
+        CHANNELS,
+    ),
+    "PicoScope": (
+        "Time,Channel A,Channel B\n(ms),(V),(mV)\n\n" + rows(1e3 * TIME, decay(TIME) * [1, 1e3]),
+        {"Channel A": "x1", "Channel B": "x2"},
     ),
     "no header": (rows(TIME, decay(TIME)[:, ::-1], " "), {3: "x1", 2: "x2"}),
     "node first": ("t,CH1,CH2\n" + rows(TIME, decay(TIME)), {"x1": "CH1", "x2": "CH2"}),
@@ -100,6 +159,35 @@ def test_a_raw_file_agrees_or_names_its_fault(tmp_path, filetype, seed):
     raw.write_bytes(raw.read_bytes()[:-3000])
     with pytest.raises(ha.InputError, match="cut short"):
         ha.compare(spec, trace=raw)
+
+
+def ngspice_commands(folder, text, commands):
+    (folder / "x.cir").write_text(text.replace(".end\n", f".control\nrun\n{commands}\nquit\n.endc\n.end\n"))
+    subprocess.run(["ngspice", "-b", "-n", "x.cir"], cwd=folder, capture_output=True, check=True)
+
+
+def test_wrdatas_repeated_times_are_not_taken_for_a_node(tmp_path):
+    ngspice_commands(tmp_path, ha.netlist(DECAY), "wrdata x.txt v(x1) v(x2)")
+    assert ha.compare(DECAY, trace=tmp_path / "x.txt", columns={2: "x1", 4: "x2"}).verdict == "agree"
+    with pytest.raises(ha.InputError, match="column 3 repeats the time"):
+        ha.compare(DECAY, trace=tmp_path / "x.txt", columns={2: "x1", 3: "x2"})
+
+
+def test_a_number_that_is_also_a_heading_cannot_put_two_nodes_on_one_column(saved):
+    with pytest.raises(ha.InputError, match="one column"):
+        ha.compare(DECAY, trace=saved(FORMS["unit row"][0]), columns={2: "x1", 3: "x2"})
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "utf-16-le"])
+def test_ltspices_binary_file_is_refused_by_name(tmp_path, encoding):
+    header = (
+        "Title: *\nPlotname: Transient Analysis\nFlags: real forward\nNo. Variables: 2\nNo. Points: 2\n"
+        "Command: Linear Technology Corporation LTspice\n"
+        "Variables:\n\t0\ttime\ttime\n\t1\tV(x1)\tvoltage\nBinary:\n"
+    )
+    (tmp_path / "x.raw").write_bytes(header.encode(encoding) + bytes(24))
+    with pytest.raises(ha.InputError, match="LTspice's own format"):
+        ha.compare(DECAY, trace=tmp_path / "x.raw")
 
 
 def test_a_loose_run_of_a_correct_circuit_accuses_no_part(tmp_path):
@@ -172,7 +260,7 @@ def test_two_traces_on_different_grids(saved):
     with pytest.raises(ha.InputError, match="cut short"):
         ha.compare_traces(first, saved("time,n1,n2\n" + rows(TIME[:99], decay(TIME[:99]))))
     with pytest.raises(ha.InputError, match="no column matches"):
-        ha.compare_traces(first, saved("time,a1\n" + rows(TIME, TIME)))
+        ha.compare_traces(first, saved("time,a1\n" + rows(TIME, -TIME)))
 
 
 def test_two_chaotic_traces_need_the_spec_to_be_cleared(chaos):
@@ -193,6 +281,9 @@ BAD = {
     "no node": (GOOD.replace("x1,x2", "CH1,CH2"), "--map CH1=x1"),
     "another network": (GOOD.replace("x2", "x7"), "has 2 neurons"),
     "two runs": (GOOD + rows(TIME, decay(TIME)), "time goes back"),
+    "no times": ("index,x1,x2\n" + rows(np.arange(201), decay(TIME)), "counts samples"),
+    "milli or mega": (GOOD.replace("time", "TIME (MS)"), "MS is ambiguous"),
+    "stepped": (GOOD.replace("x2\n", "x2\nStep Information: R=1K  (Run: 1/2)\n"), r"\.step"),
     "a gap": (GOOD.replace("\n1.00000000e-03,", "\n9.9e-4,nan,0\n1e-3,"), r"csv:42: column 2"),
 }
 
