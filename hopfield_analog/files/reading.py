@@ -1,6 +1,7 @@
 """Opening a user's file, with a message for each way in which that fails."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,8 @@ from hopfield_analog import limits
 from hopfield_analog.errors import InputError
 
 PathLike = str | os.PathLike[str]
+END_OF_LINE_COMMENT = re.compile(r";|//|(?:^|\s)\$(?:\s|$)")
+"""Where one starts on a line of SPICE."""
 
 
 @contextmanager

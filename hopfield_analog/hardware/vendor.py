@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hopfield_analog.errors import KeyedError, quoted
-from hopfield_analog.files.reading import read_spice
+from hopfield_analog.files.reading import END_OF_LINE_COMMENT, read_spice
 from hopfield_analog.files.section import choose
 
 PINS = ("in+", "in-", "v+", "v-", "out")
@@ -30,43 +30,60 @@ class VendorModel:
     name: str
     pins: tuple[str, ...]
 
+    def nodes(self, instance: str, plus: str, minus: str, out: str) -> str:
+        """An instance's nodes, in the subcircuit's order."""
+        known = {"in+": plus, "in-": minus, "out": out, "v+": "vcc", "v-": "vee", "ground": "0"}
+        return " ".join(known.get(pin, f"{instance}_{k}") for k, pin in enumerate(self.pins, start=1))
+
 
 def read_vendor_model(path: Path, name: str | None, pins: list[str] | None) -> VendorModel:
     text = read_spice(path, _LARGEST_FILE)
-    pin_counts, used = _subcircuits(text)
-    if not pin_counts:
-        raise KeyedError("file", f"{path} holds no .subckt; give the op-amp's SPICE model as plain text")
-    outermost = [found for found in pin_counts if found.lower() not in used]
+    declared, used = _subcircuits(text)
+    if not declared:
+        raise KeyedError("file", f"{path} holds no .subckt; give the op-amp's SPICE model as UTF-8 text")
+    outermost = [found for found in declared if found.lower() not in used]
     if name is None and len(outermost) != 1:
-        raise KeyedError("subcircuit", f"{path} holds several; choose from {', '.join(pin_counts)[:300]}")
-    name = outermost[0] if name is None else choose("subcircuit", name, list(pin_counts))
+        raise KeyedError("subcircuit", f"{path} holds several; choose from {', '.join(declared)[:300]}")
+    name = outermost[0] if name is None else choose("subcircuit", name, list(declared))
     if not re.fullmatch(r"[\w./#+-]+", name, re.ASCII):
         raise KeyedError("subcircuit", f"{quoted(name)} cannot stand in a netlist; rename it in {path}")
-    order = PINS if pins is None else tuple(map(_pin, pins))
-    if len(order) != pin_counts[name]:
-        problem = f"{name} has {pin_counts[name]} pins and this list has {len(order)}"
+    if pins is None:
+        order = _own_order(declared[name])
+    else:
+        order = tuple(choose("pins", _usual_spelling(pin), _PIN_NAMES) for pin in pins)
+    if len(order) != len(declared[name]):
+        problem = f"{name} has {len(declared[name])} pins and this list has {len(order)}"
         raise KeyedError("pins", f"{problem}; name each in the file's order, from {', '.join(_PIN_NAMES)}")
     if any(order.count(pin) != 1 for pin in ("in+", "in-", "out")):
         raise KeyedError("pins", "name each of in+, in- and out once")
     return VendorModel(path, text, name, order)
 
 
-def _subcircuits(text: str) -> tuple[dict[str, int], set[str]]:
-    """Each subcircuit's number of pins, and the names (in lower case) that some card calls."""
-    lines = (re.split(r";|\s\$\s", line)[0].strip() for line in text.splitlines())
+def _subcircuits(text: str) -> tuple[dict[str, list[str]], set[str]]:
+    """Each subcircuit's pins, and the names (in lower case) that some subcircuit calls."""
+    lines = (END_OF_LINE_COMMENT.split(line)[0].strip() for line in text.split("\n"))
     cards = "\n".join(line for line in lines if line and line[0] != "*").replace("\n+", " ").split("\n")
-    pin_counts, used = {}, set()
+    pins, used, depth = {}, set(), 0
     for card in cards:
-        words = re.sub(r"\s*=", "=", card).replace("(", " ").replace(")", " ").split()
+        words = re.findall(r"[^\s()\x1a]+", re.sub(r"\s*=", "=", card)) or [""]
         end = next((k for k, word in enumerate(words) if "=" in word or ":" in word), len(words))
         if end > 1 and words[0].lower() == ".subckt":
-            pin_counts[words[1]] = end - 2
-        elif end > 1 and words[0][0] in "xX":
+            pins[words[1]] = words[2:end]
+            depth += 1
+        elif end > 1 and words[0][0] in "xX" and depth:
             used.add(words[end - 1].lower())
-    return pin_counts, used
+        depth -= words[0].lower() == ".ends"
+    if depth > 0:
+        raise KeyedError("file", "a .subckt in it has no .ends; it may be cut short, so save it again")
+    return pins, used
 
 
-def _pin(written: str) -> str:
+def _own_order(names: list[str]) -> tuple[str, ...]:
+    """The order that the pins' names give, or else the usual one."""
+    order = tuple(map(_usual_spelling, names))
+    return order if sorted(order) == sorted(PINS) else PINS
+
+
+def _usual_spelling(written: str) -> str:
     word = written.strip().lower().replace("−", "-")
-    usual = next((pin for pin, others in _OTHER_SPELLINGS.items() if word in others), word)
-    return choose("pins", usual, _PIN_NAMES)
+    return next((pin for pin, others in _OTHER_SPELLINGS.items() if word in others), word)

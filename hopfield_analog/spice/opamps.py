@@ -1,5 +1,6 @@
 """Op-amp stages as SPICE elements, and the subcircuit that they call."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from hopfield_analog.hardware.opamp import OpAmp
 from hopfield_analog.hardware.stages import CURRENT_GAIN, TAIL_CURRENT, Amp, Stages, node_name
 from hopfield_analog.hardware.vendor import VendorModel
+from hopfield_analog.spice.pin_check import check_pins
 from hopfield_analog.spice.safety import safe_spice
 
 Card = tuple[str, str, float | str]
@@ -14,11 +16,24 @@ Card = tuple[str, str, float | str]
 
 INNER_CONDUCTANCE = 1e-3  # S; it only sets the size of the model's inner currents
 
+# PSpice's functions. ngspice lacks them, or has a `limit` that means something else.
+_PSPICE_FUNCTIONS = {
+    "limit": "(x, a, b) {min(max(x, min(a, b)), max(a, b))}",
+    "if": "(c, a, b) {ternary_fcn(c, a, b)}",
+}
+# A resistor's temperature coefficients as `TC=a,b` or `TC a b`, which ngspice may not parse.
+_COEFFICIENTS = re.compile(r"^(r(?:\S* ){4,5})tc[ =]+([^\s=,]+)[ ,]+([^\s=]+)$", re.IGNORECASE)
+
 
 def definitions(stages: Stages) -> Iterator[str]:
     """The lines that define the op-amp and the transistor."""
     opamp = stages.opamp
-    yield from vendor_lines(opamp.vendor) if opamp.vendor else datasheet_subcircuit(opamp)
+    if opamp.vendor:
+        lines = vendor_lines(opamp.vendor)
+        check_pins(opamp.vendor, "\n".join(lines), opamp.supply)
+        yield from lines
+    else:
+        yield from datasheet_subcircuit(opamp)
     if stages.cell == "transistor":
         yield f".model pair_npn NPN(IS=1e-14 BF={CURRENT_GAIN:g})"
 
@@ -45,9 +60,15 @@ def vendor_lines(vendor: VendorModel) -> list[str]:
         keyword = line.lower().partition(" ")[0]
         depth += keyword == ".subckt"
         if line and (depth > 0 or keyword in (".model", ".param", ".params", ".func")):
-            kept.append(line)
+            kept.append(_COEFFICIENTS.sub(r"\1TC1=\2 TC2=\3", line))
         depth -= keyword == ".ends"
-    return kept
+    return [*_missing_functions("\n".join(kept).lower()), *kept]
+
+
+def _missing_functions(cards: str) -> Iterator[str]:
+    for name, definition in _PSPICE_FUNCTIONS.items():
+        if re.search(rf"(?<![\w.]){name} ?\(", cards) and not re.search(rf"\.func {name}\b", cards):
+            yield f".func {name}{definition}"
 
 
 def instance_name(amp: Amp, i: int) -> str:
@@ -76,6 +97,4 @@ def _opamp_card(opamp: OpAmp, amp: Amp, i: int, offset: float) -> Card:
     plus, minus, out = (node_name(stem, i) for stem in (amp.plus, amp.minus, amp.out))
     if opamp.vendor is None:
         return name, f"{plus} {minus} {out}", f"opamp vos={offset:.11g}"
-    nodes = {"in+": plus, "in-": minus, "out": out, "v+": "vcc", "v-": "vee", "ground": "0"}
-    pins = (nodes.get(pin, f"{name.lower()}_{k}") for k, pin in enumerate(opamp.vendor.pins, start=1))
-    return name, " ".join(pins), opamp.vendor.name
+    return name, opamp.vendor.nodes(name.lower(), plus, minus, out), opamp.vendor.name

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from hopfield_analog.errors import InputError, quoted
+from hopfield_analog.files.reading import END_OF_LINE_COMMENT
 
 # Left out: A (code models open files and start programs) and N (compiled models).
 _ELEMENTS = frozenset("bcdefghijklmqrstvwxz")
@@ -23,8 +24,9 @@ _OPTION = re.compile(
 _LEFT_OUT = re.compile(r"\.(title|end|save|probe|print|plot|width|meas|measure|four|op|backanno)")
 _RUNS_COMMANDS = re.compile(r"\*#|\*ng_script|\.(control|endc|exec)", re.IGNORECASE)
 _READS_FILES = re.compile(r"\.(inc|lib|osdi|hdl|load)", re.IGNORECASE)
-_END_OF_LINE_COMMENT = re.compile(r";|//|(^|\s)\$(\s|$)")
-_UNSAFE_IN_A_CARD = re.compile(r'[`"\\\x00-\x1f\x7f-\x9f\ufffd]|\*#|file ?=')
+# ngspice reads 1μ as 1.
+_GREEK_MICRO = re.compile(r"(?<=[\d.])\u03bc")
+_UNSAFE_IN_A_CARD = re.compile(r'[`"\\\x00-\x1f\x7f-\x9f]|\*#|file ?=')
 
 
 @dataclass
@@ -39,7 +41,7 @@ def safe_spice(text: str, file_name: str, *, has_title: bool = False) -> str:
     Each card stands whole on the line where it began. Comments, output cards and `.end` are blanked, so the
     result can be set inside another netlist. A whole netlist `has_title`: its first line is not a card.
     """
-    lines = re.split(r"\r\n|\r|\n", text.rstrip("\x1a"))
+    lines = re.split(r"\r\n|\r|\n", text.replace("\x1a", " "))
     for number, line in enumerate(lines, start=1):
         _refuse_commands(line.strip(), f"{file_name}:{number}")
     kept = ["* vetted" if has_title else "", *[""] * (len(lines) - 1)]
@@ -49,7 +51,7 @@ def safe_spice(text: str, file_name: str, *, has_title: bool = False) -> str:
             continue
         if problem := _problem(lower):
             raise InputError(f"{file_name}:{card.line}: {problem}")
-        kept[card.line - 1] = card.text
+        kept[card.line - 1] = _GREEK_MICRO.sub("u", card.text)
     return "\n".join(kept) + "\n"
 
 
@@ -64,7 +66,7 @@ def _cards(lines: list[str], skipped: int, file_name: str) -> list[_Card]:
     """The lines without their comments, each continuation joined to its card."""
     pieces: list[tuple[int, list[str]]] = []
     for number, line in enumerate(lines[skipped:], start=skipped + 1):
-        words = " ".join(_END_OF_LINE_COMMENT.split(line, maxsplit=1)[0].split())
+        words = " ".join(END_OF_LINE_COMMENT.split(line, maxsplit=1)[0].split())
         if not words or words.startswith("*"):
             continue
         if not words.startswith("+"):
@@ -83,6 +85,8 @@ def _keyword(card: str) -> str:
 def _problem(card: str) -> str | None:
     """Why a card, in lower case, is refused."""
     keyword = _keyword(card)
+    if "\ufffd" in card:
+        return "this card has a character that is not UTF-8; write u for µ, or save the file as UTF-8"
     if unsafe := _UNSAFE_IN_A_CARD.search(card):
         return f"{quoted(unsafe[0])} could name a file or a command; remove it"
     if keyword in (".opt", ".option", ".options"):
