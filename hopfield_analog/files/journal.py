@@ -43,13 +43,19 @@ class Journal:
         with reading(self._path), self._path.open("rb") as file:
             file.readline()
             for line in file:
+                if b'{"%s"' % _MARK.encode() in line:
+                    raise InputError(
+                        f"{self._path}: several checkpoints are joined here; start again with --fresh"
+                    )
                 with suppress(ValueError):
                     yield json.loads(line)
 
     def add(self, record: Any) -> None:
-        if not self._is_started:
+        if not (self._is_started and self._path.exists()):
             write_text(self._path, json.dumps({_MARK: self._job}))
             self._is_started = True
+        elif self._earlier_job() != self._job:
+            raise InputError(f"{self._path}: another job has taken this checkpoint; give each its own file")
         try:
             with self._path.open("a", encoding="ascii") as file:
                 # The line break comes first, so that a record never joins one that was cut short.
