@@ -1,7 +1,9 @@
 """Arrays of values from nested lists, NumPy arrays and CSV, NPY or sparse NPZ files."""
 
 import zipfile
+import zlib
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -28,10 +30,10 @@ def read_array(path: Path, unit: str = "") -> Any:
             from scipy.sparse import load_npz
 
             return load_npz(path)
-        except (ValueError, EOFError, KeyError, TypeError, zipfile.BadZipFile):
-            writer = "numpy.save" if suffix == ".npy" else "scipy.sparse.save_npz"
+        except (ValueError, EOFError, KeyError, TypeError, TokenError, zipfile.BadZipFile, zlib.error):
             raise InputError(
-                f"{path}: this is not a whole array of numbers; write it with {writer}"
+                f"{path}: this is not a whole array of numbers; write one array of floats (not of objects) "
+                "as .npy with numpy.save, or a sparse matrix as .npz with scipy.sparse.save_npz"
             ) from None
 
 

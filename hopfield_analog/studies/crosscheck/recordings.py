@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -176,7 +177,7 @@ def _read_npz(path: Path) -> Recording:
             and voltages.shape == outputs.shape == (len(time), *voltages.shape[1:])
         ):
             return _from_arrays(str(path), time, voltages, outputs)
-    except (KeyError, ValueError, EOFError, zipfile.BadZipFile):
+    except (KeyError, ValueError, EOFError, zipfile.BadZipFile, zlib.error):
         pass
     raise InputError(f"{path}: this is not a trace as `simulate` saves it; save the table as CSV")
 
