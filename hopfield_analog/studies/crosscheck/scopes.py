@@ -7,7 +7,7 @@ from hopfield_analog.errors import InputError
 from hopfield_analog.files.tables import Table, name_and_unit
 
 _CHANNEL = re.compile(r"(?:ch(?:annel)?|c) ?(\d+)v?", re.IGNORECASE)
-_CLOCK_HEADING = re.compile(r"(t0|tinc) *= *(.*)", re.IGNORECASE)
+_CLOCK_HEADING = re.compile(r"(t0|tinc) *= *(.+)", re.IGNORECASE)
 _SETTINGS_WIDTH = 3  # name, value and unit
 _SETTINGS_ROWS = 30
 
@@ -16,10 +16,11 @@ def with_channel_names(table: Table) -> Table:
     """The table under its channels' names. Every column keeps its number."""
     top = replace(table, texts=table.texts[:_SETTINGS_ROWS]).rows
     first = (table.preamble or top)[0]
-    if first[0] == "Record Length" and any(first[_SETTINGS_WIDTH:]):
+    is_indented = not replace(table, texts=table.texts[-1:]).rows[0][0]
+    if is_indented and first[0].lower() == "record length" and any(first[_SETTINGS_WIDTH:]):
         return _beside_settings(table, table.preamble + top)
     above = table.preamble[-2] if len(table.preamble) > 1 else []
-    if above[:1] in (["Source"], ["x-axis"]) and table.preamble[-1][0].lower() == "second":
+    if above and above[0].lower() in ("source", "x-axis") and table.preamble[-1][0].lower() == "second":
         # Not every word in the row of units is a unit, as in `Second,Value`.
         return replace(table, names=above, unit_row=table.preamble[-1])
     return table
@@ -39,8 +40,7 @@ def find_channel(table: Table, name: str) -> int:
 
 def without_clock(table: Table) -> tuple[Table, tuple[float, float] | None]:
     """Rigol gives a start and an increment in place of times: in the first row, or in the header."""
-    stated = [found[2] for name in table.names[-2:] if (found := _CLOCK_HEADING.fullmatch(name))]
-    if len(stated) == 2:
+    if stated := _stated_clock(table):
         clock = replace(table, delimiter=";", texts=[";".join(stated)], lines=[table.lines[0] - 1], names=[])
         start, increment = clock.matrix("s")[0]
         return table, (start, increment)
@@ -52,7 +52,13 @@ def without_clock(table: Table) -> tuple[Table, tuple[float, float] | None]:
 
 
 def has_time_column(table: Table) -> bool:
-    return not any(map(_CLOCK_HEADING.fullmatch, table.names))
+    return not _stated_clock(table)
+
+
+def _stated_clock(table: Table) -> list[str]:
+    """The start and the increment, if the header has both."""
+    stated = {found[1].lower(): found[2] for found in map(_CLOCK_HEADING.fullmatch, table.names) if found}
+    return [stated["t0"], stated["tinc"]] if len(stated) == 2 else []
 
 
 def _channel(heading: str) -> str:
@@ -63,13 +69,13 @@ def _channel(heading: str) -> str:
 def _beside_settings(table: Table, top: list[list[str]]) -> Table:
     """Tektronix and older Siglents keep their settings to the left of the samples, not above them."""
     names = [""] * len(top[0])
-    if top[0][_SETTINGS_WIDTH] == "Source":
+    if top[0][_SETTINGS_WIDTH].lower() == "source":
         samples = slice(max(2 - len(table.preamble), 0), None)
         names[_SETTINGS_WIDTH:] = "time", *top[0][_SETTINGS_WIDTH + 1 :]
         return replace(
             table, names=names, unit_row=[], texts=table.texts[samples], lines=table.lines[samples]
         )
-    for k in (k for k, cell in enumerate(top[0]) if cell == "Record Length"):
+    for k in (k for k, cell in enumerate(top[0]) if cell.lower() == "record length"):
         source = next((row[k + 1] for row in top if row[k:-1][:1] == ["Source"]), "")
         names[k + _SETTINGS_WIDTH : k + _SETTINGS_WIDTH + 2] = "" if k else "time", source
     return replace(table, names=names)

@@ -89,6 +89,11 @@ FORMS = {
         "CH2V,t0 =0, tInc = 2.5e-05,\n" + "".join(f"{v},,\n" for v in decay(TIME)[:, 1]),
         {"CH2": "x2"},
     ),
+    "Rigol memory, a column added": (
+        "CH2V,t0 =0, tInc = 2.5e-05,note\n" + "".join(f"{v},,,ok\n" for v in decay(TIME)[:, 1]),
+        {"CH2": "x2"},
+    ),
+    "wide settings above": ("Record Length,201,201,201\ntime,x1,x2\n" + rows(TIME, decay(TIME)), None),
     "Siglent": (
         "Record Length,Analog:201\nSource,CH1,CH2\nSecond,Value,Value\n" + rows(TIME, decay(TIME)),
         CHANNELS,
