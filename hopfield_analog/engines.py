@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from hopfield_analog.errors import InputError, quoted, suggest
+from hopfield_analog.checks import choose, in_range
 from hopfield_analog.hardware.build import build, system_as_built
 from hopfield_analog.hardware.circuit import Circuit
 from hopfield_analog.hardware.opamp_system import OpAmpSystem
@@ -21,7 +21,8 @@ from hopfield_analog.spice.opamps import vendor_lines
 from hopfield_analog.spice.process import start_ngspice
 from hopfield_analog.spice.pyspice import pyspice_circuit
 
-_RTOL_RANGE = (1e-13, 1e-1)
+ANALOG_ENGINES = ("ode", "spice")
+_TIGHTEST_RTOL = 1e-13
 _OPAMP_RTOL = 1e-8
 # Some vendors' models stall at a tighter one.
 _VENDOR_RTOL = 1e-6
@@ -32,18 +33,20 @@ def simulate(
     spec: SpecLike, engine: str = "ode", *, rtol: float | None = None, keep_steps: bool = False
 ) -> Trace:
     """One run. `rtol` is the solver's own tolerance; `keep_steps` keeps its steps beside the even grid."""
-    if engine not in ENGINES:
-        raise InputError(f"there is no engine {quoted(engine)}; {suggest(engine, ENGINES)}")
-    if rtol is not None and not _RTOL_RANGE[0] <= rtol <= _RTOL_RANGE[1]:
-        raise InputError(f"rtol {rtol:g} is out of range; give {_RTOL_RANGE[0]:g} to {_RTOL_RANGE[1]:g}")
-    return ENGINES[engine](load(spec), rtol, keep_steps)
+    run, rtol = ENGINES[choose("engine", engine, ENGINES)], checked_rtol(rtol)
+    return run(load(spec), rtol, keep_steps)
+
+
+def checked_rtol(rtol: float | None, loosest: float = 0.1) -> float | None:
+    """A solver's tolerance as the user gave it; None leaves it to the engine."""
+    return None if rtol is None else in_range("rtol", rtol, _TIGHTEST_RTOL, loosest)
 
 
 def netlist(spec: SpecLike, *, rtol: float | None = None) -> str:
     """The ngspice netlist of the spec's circuit."""
     spec = load(spec)
     circuit = circuit_of(spec)
-    return netlist_text(spec.name, circuit, spec.start, _analysis(spec, circuit, rtol))
+    return netlist_text(spec.name, circuit, spec.start, _analysis(spec, circuit, checked_rtol(rtol)))
 
 
 def to_pyspice(spec: SpecLike) -> Any:

@@ -1,6 +1,7 @@
 """The errors that a user can act on. Anything else is a bug."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -25,13 +26,38 @@ class KeyedError(InputError):
         self.problem = problem
 
     def __str__(self) -> str:
-        return f"{self.key}: {self.problem}"
+        return f"{self.key}: {self.problem}" if self.key else self.problem
+
+    def within(self, outer: str) -> "KeyedError":
+        """The same error, with its key continuing the key `outer`."""
+        separator = "." if outer and self.key and not self.key.startswith("[") else ""
+        return KeyedError(f"{outer}{separator}{self.key}", self.problem)
 
 
 class EngineError(HopfieldError, RuntimeError):
     """An engine is missing, or did not finish."""
 
     exit_status = 3
+
+
+@contextmanager
+def under(key: str) -> Iterator[None]:
+    """Put each InputError of the block under this key of a spec, or this name of an argument."""
+    try:
+        yield
+    except KeyedError as error:
+        raise error.within(key) from None
+    except InputError as error:
+        raise KeyedError(key, str(error)) from None
+
+
+@contextmanager
+def inside(place: object) -> Iterator[None]:
+    """Begin each InputError of the block with this file or option."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

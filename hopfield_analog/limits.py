@@ -1,13 +1,45 @@
-"""The sizes past which input is refused at once. docs/spec.md lists them for users."""
+"""The sizes past which input is refused at once. The docs list each on its feature's page."""
 
+# Any spec
 NEURONS = 1_000_000
 DENSE_NEURONS = 20_000
 POINTS = 10_000_000
-TRACE_VALUES = 200_000_000  # points x neurons
+TRACE_VALUES = 200_000_000  # points x neurons, over all the runs of one call
 CORNERS = 1_000_000  # of the input waves in one run; a sine counts one per cycle
-SYNAPSES = 5_000_000  # in a circuit that is built part by part
+MAGNITUDE = 1e30  # of any value; its inverse is the smallest that counts as positive
+
+# Files
 SPEC_BYTES = 64 * 2**20
 SPEC_VALUES = 5_000_000  # with every alias expanded
 SPEC_DEPTH = 20
 DATA_BYTES = 4 * 2**30
-MAGNITUDE = 1e30  # of any value; its inverse is the smallest that counts as positive
+CITY_FILE_BYTES = 16 * 2**20
+
+# Designs
+PATTERNS = 5_000
+PATTERN_BITS = 100_000_000  # patterns x neurons
+CITIES = 150
+ADC_BITS = 12
+
+# Hardware
+SYNAPSES = 5_000_000  # in a circuit that is built part by part
+CROSSBAR_NEURONS = 1500
+WIRED_NEURONS = 256
+OPAMP_NEURONS = 256
+DEVICE_LEVELS = 2**20
+
+# Studies of many runs
+KEPT_VALUES = 50_000_000  # runs x neurons, of a sweep or a solve
+SWEEP_RUNS = 1_000_000
+BASIN_STARTS = 1_000_000
+CAPACITY_RUNS = 10_000_000
+CHIPS = 10_000_000
+CUES_PER_CHIP = 10_000
+YIELD_RUNS = 50_000_000
+
+# Identification
+DATA_ROWS = 200_000
+FITTED_NEURONS = 24
+FIT_JACOBIAN_VALUES = 10**8  # rows x outputs x fitted numbers
+RESTARTS = 10_000
+ITERATIONS = 10**7

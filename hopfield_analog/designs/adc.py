@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
+from hopfield_analog import limits
 from hopfield_analog.designs.base import Stage, Trials
 from hopfield_analog.designs.problem import Answers, Problem
 from hopfield_analog.files.fields import Count, Number
@@ -14,7 +15,6 @@ from hopfield_analog.model.network import Network
 from hopfield_analog.model.weights import DenseWeights
 from hopfield_analog.results import Summary
 
-MOST_BITS = 12
 # The lowest amplifier's argument for one step of input. A bit is undecided within a few times its inverse.
 _STEEPNESS = {"triangular": 1e4, "symmetric": 20.0}
 # In steps. It keeps an input of exactly k + 1/2 out of that undecided band, so that halves round up.
@@ -41,7 +41,7 @@ class AdcDesign(Problem):
     default_range: ClassVar[tuple[float, float]] = (0.0, 1.0)
 
     type: Literal["adc"]
-    bits: Annotated[int, Count(1, MOST_BITS)] = 4
+    bits: Annotated[int, Count(1, limits.ADC_BITS)] = 4
     input: Annotated[float, Number()]
     variant: Literal["triangular", "symmetric"] = "triangular"
 

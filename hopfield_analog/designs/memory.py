@@ -8,7 +8,7 @@ import numpy as np
 from hopfield_analog.designs.base import Design, Stage, Trials
 from hopfield_analog.designs.cues import Cue, NoisyCue, corrupt
 from hopfield_analog.designs.learning import Rule, learn
-from hopfield_analog.errors import InputError, KeyedError, quoted, suggest
+from hopfield_analog.errors import InputError, KeyedError, quoted, suggest, under
 from hopfield_analog.files.bits import common_shape, read_pattern
 from hopfield_analog.files.drawings import read_drawing
 from hopfield_analog.files.fields import Context, Values, sized
@@ -74,11 +74,9 @@ class MemoryDesign(Design):
             return self.cue
         if isinstance(self.cue, str) and self._is_reference(self.cue):
             return NoisyCue(pattern=self.cue)
-        try:
+        with under("network.cue"):
             bits = read_pattern(self.cue, Context(), unknowns=True) if isinstance(self.cue, str) else self.cue
             common_shape(self.pictures.shape[1:], bits, "each pattern")
-        except InputError as error:
-            raise KeyedError("network.cue", str(error)) from None
         return bits.ravel()
 
     @cached_property

@@ -7,7 +7,7 @@ import numpy as np
 
 from hopfield_analog.designs.annealing import Annealed, Landscape, mismatch, noise
 from hopfield_analog.designs.problem import Answers
-from hopfield_analog.errors import KeyedError
+from hopfield_analog.errors import KeyedError, under
 from hopfield_analog.files.cities import Cities, check_city_count
 from hopfield_analog.files.city_lists import CityList
 from hopfield_analog.files.fields import Matrix
@@ -51,10 +51,8 @@ class TspDesign(Annealed):
         rows, columns = self.distances.shape
         if rows != columns:
             raise KeyedError("network.distances", f"this is {rows} x {columns}; give a square matrix")
-        try:
+        with under("network.distances"):
             check_city_count(rows)
-        except ValueError as error:
-            raise KeyedError("network.distances", str(error)) from None
         return Cities(self.distances * (1 - np.eye(rows)))
 
     @property

@@ -1,14 +1,13 @@
 """One pattern, from a row, a drawing, a table, an array or an image."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hopfield_analog.errors import InputError, KeyedError, quoted
+from hopfield_analog.errors import InputError, KeyedError, inside, quoted
 from hopfield_analog.files.arrays import index_key, read_array
 from hopfield_analog.files.drawings import holds_drawings, read_drawing
 from hopfield_analog.files.fields import Context, check_neurons
@@ -134,11 +133,3 @@ def read_npy(path: Path) -> Any:
     if path.suffix.lower() != ".npy":
         raise InputError(f"{path}: {path.suffix} files are not read; save it as CSV, TXT, NPY or PNG")
     return read_array(path)
-
-
-@contextmanager
-def inside(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None

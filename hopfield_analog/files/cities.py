@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hopfield_analog import limits
 from hopfield_analog.errors import InputError
 from hopfield_analog.model.arrays import Array
 
-FEWEST_CITIES, MOST_CITIES = 3, 150
+FEWEST_CITIES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +24,9 @@ class Cities:
 def check_city_count(count: int, where: str = "") -> None:
     if count < FEWEST_CITIES:
         raise InputError(f"{where}a tour needs at least {FEWEST_CITIES} cities, and there are {count}")
-    if count > MOST_CITIES:
+    if count > limits.CITIES:
         raise InputError(
-            f"{where}{count:,} cities is past the limit of {MOST_CITIES}, as n cities need n² neurons "
+            f"{where}{count:,} cities is past the limit of {limits.CITIES}, as n cities need n² neurons "
             "and 4n³ synapses; use fewer"
         )
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from hopfield_analog import limits
 from hopfield_analog.errors import InputError
 from hopfield_analog.files.arrays import read_array, to_array
 from hopfield_analog.files.cities import Cities, central_angles, check_city_count, straight_distances
@@ -16,7 +17,6 @@ from hopfield_analog.files.tsplib import is_tsplib, parse_tsplib
 from hopfield_analog.model.arrays import Array
 
 _EARTH_RADIUS = 6371.0088  # km, the mean
-_FILE_BYTES = 16 * 2**20
 _BINARY_SUFFIXES = (".npy", ".npz", ".xlsx", ".xls", ".ods", ".mat")
 
 
@@ -33,7 +33,7 @@ class CityList(Kind):
 def read_cities(path: Path) -> Cities:
     if path.suffix.lower() in _BINARY_SUFFIXES:
         return _on_a_plane(to_array(read_array(path)), f"{path}: ")
-    text = read_text(path, _FILE_BYTES)
+    text = read_text(path, limits.CITY_FILE_BYTES)
     if is_tsplib(text):
         return parse_tsplib(text, path)
     table = read_table(path)

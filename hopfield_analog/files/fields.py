@@ -11,6 +11,7 @@ from pydantic import ValidationInfo
 from pydantic_core import core_schema
 
 from hopfield_analog import limits
+from hopfield_analog.checks import whole_number
 from hopfield_analog.errors import InputError, KeyedError, quoted
 from hopfield_analog.files.arrays import index_key, read_array, to_array
 from hopfield_analog.model.arrays import Array, per_neuron
@@ -93,12 +94,7 @@ class Count(Kind):
     most: int = 2**63 - 1
 
     def read(self, value: Any, context: Context) -> int:
-        is_exact = str(value).isdecimal() and len(str(value)) < 40
-        number = int(value) if is_exact else parse_value(value)
-        if number != int(number) or not self.least <= number <= self.most:
-            remedy = f"give a whole number from {self.least} to the limit of {self.most:,}"
-            raise InputError(f"{quoted(value)} is not allowed; {remedy}")
-        return int(number)
+        return whole_number("", value, self.least, self.most)
 
     def schema(self) -> dict[str, Any]:
         return {"type": ["integer", "string"], "minimum": self.least, "maximum": self.most}

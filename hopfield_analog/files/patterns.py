@@ -2,8 +2,7 @@
 
 import glob
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
@@ -12,7 +11,8 @@ from typing import Annotated, Any
 import numpy as np
 
 from hopfield_analog import limits
-from hopfield_analog.errors import InputError, KeyedError, quoted
+from hopfield_analog.checks import whole_number
+from hopfield_analog.errors import InputError, KeyedError, inside, quoted, under
 from hopfield_analog.files.arrays import index_key
 from hopfield_analog.files.bits import (
     TEXT_SUFFIXES,
@@ -20,7 +20,6 @@ from hopfield_analog.files.bits import (
     as_numbers,
     common_shape,
     drawn_text,
-    inside,
     is_file_name,
     is_one_value,
     read_npy,
@@ -33,9 +32,6 @@ from hopfield_analog.files.section import Section
 from hopfield_analog.files.tables import Table, read_table
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.randomness import random_stream
-
-MOST_PATTERNS = 5_000
-MOST_BITS = 100_000_000  # patterns x neurons
 
 _LABEL = re.compile(r"(?!(nan|inf|na|n/a|null|none|true|false)$)[^\W\d]", re.IGNORECASE)
 _PATTERN_SCHEMA = {"type": ["string", "number", "array"]}
@@ -58,7 +54,7 @@ class Grid(Kind):
         sides = list(sides) if isinstance(sides, list | tuple | np.ndarray) else [sides]
         if len(sides) not in (1, 2):
             raise InputError("give [rows, columns], as in [10, 10]")
-        rows, columns = (Count(1, limits.NEURONS).read(side, context) for side in [1, *sides][-2:])
+        rows, columns = (whole_number("", side, 1, limits.NEURONS) for side in [1, *sides][-2:])
         check_neurons(rows * columns)
         return rows, columns
 
@@ -67,7 +63,7 @@ class Grid(Kind):
 
 
 class RandomPatterns(Section):
-    random: Annotated[int, Count(1, MOST_PATTERNS)]
+    random: Annotated[int, Count(1, limits.PATTERNS)]
     size: Annotated[Any, Grid()]
     seed: Annotated[int | None, Count()] = None
 
@@ -115,7 +111,7 @@ def _from_entries(
     pictures: list[Array] = []
     shape = (1, 0)
     for index, entry in enumerate(entries):
-        with _under(keys[index] if keys else index_key((index,))):
+        with under(keys[index] if keys else index_key((index,))):
             if entry is None:
                 raise InputError("this is empty; a drawing that starts with # needs quotes, or a `|` block")
             pictures.append(read_pattern(entry, context))
@@ -196,16 +192,6 @@ def _matching(name: str, context: Context) -> list[Path]:
 def _check_size(shape: tuple[int, ...]) -> None:
     count, neurons = shape[0], int(np.prod(shape[1:]))
     check_neurons(neurons)
-    if count > MOST_PATTERNS or count * neurons > MOST_BITS:
-        limit = f"{MOST_PATTERNS:,} patterns and {MOST_BITS:,} bits in all"
+    if count > limits.PATTERNS or count * neurons > limits.PATTERN_BITS:
+        limit = f"{limits.PATTERNS:,} patterns and {limits.PATTERN_BITS:,} bits in all"
         raise InputError(f"{count:,} patterns of {neurons:,} bits is past the limit of {limit}; store fewer")
-
-
-@contextmanager
-def _under(key: str) -> Iterator[None]:
-    try:
-        yield
-    except KeyedError as error:
-        raise KeyedError(key + error.key, error.problem) from None
-    except InputError as error:
-        raise KeyedError(key, str(error)) from None

@@ -6,6 +6,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from hopfield_analog.checks import choose
 from hopfield_analog.errors import InputError, KeyedError, quoted, suggest
 
 
@@ -39,14 +40,6 @@ class Section(BaseModel):
             if value is not None:
                 matched[key] = choose(key, value, fields[key]) if fields[key] else value
         return matched
-
-
-def choose(key: str, value: object, choices: list[str]) -> str:
-    """The choice that `value` names, in any case."""
-    for choice in choices:
-        if choice.casefold() == str(value).strip().casefold():
-            return choice
-    raise KeyedError(key, f"{quoted(value)} is not known; {suggest(str(value), choices)}")
 
 
 def type_of(section: object, types: list[str]) -> str:

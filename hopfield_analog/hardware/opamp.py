@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
+from hopfield_analog.checks import choose
 from hopfield_analog.errors import KeyedError
 from hopfield_analog.files.fields import FileName, Number, Values
-from hopfield_analog.files.section import Section, choose
+from hopfield_analog.files.section import Section
 from hopfield_analog.hardware.vendor import VendorModel, read_vendor_model
 from hopfield_analog.model.arrays import Array
 

@@ -7,7 +7,9 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, model_validator
 
-from hopfield_analog.errors import InputError, KeyedError
+from hopfield_analog import limits
+from hopfield_analog.checks import whole_number
+from hopfield_analog.errors import InputError, KeyedError, under
 from hopfield_analog.files.fields import Context, Count, Number, Values
 from hopfield_analog.files.section import Section
 from hopfield_analog.hardware.opamp import OpAmp, OpAmpSection
@@ -17,7 +19,6 @@ from hopfield_analog.units import parse_value
 Topology = Literal["passive", "integrator"]
 Series = Literal["E12", "E24", "E48", "E96", "E192"]
 
-_MOST_LEVELS = 2**20
 Share = Annotated[float, Number("", "non-negative")]
 Ohms = Annotated[float, Number("Ω", "non-negative")]
 
@@ -59,7 +60,7 @@ class Levels(Values):
 
     def read(self, value: Any, context: Context) -> Any:
         if isinstance(value, int | float | np.number) or (isinstance(value, str) and value.isdecimal()):
-            return Count(2, _MOST_LEVELS).read(value, context)
+            return whole_number("", value, 2, limits.DEVICE_LEVELS)
         table = np.unique(super().read(value, context))
         if len(table) < 2:
             raise InputError("give a count of levels, or a table of at least two different conductances")
@@ -118,10 +119,8 @@ class HardwareSection(Section):
             raise KeyedError(
                 "topology", "wires cannot be reduced exactly on floating nodes; use integrator with `wire`"
             )
-        try:
+        with under("opamp"):
             _ = self.opamp_model
-        except KeyedError as error:
-            raise KeyedError(f"opamp.{error.key}", error.problem) from None
         return self
 
     @cached_property

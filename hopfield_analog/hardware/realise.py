@@ -16,10 +16,6 @@ from hopfield_analog.hardware.stages import Sigmoid, design_stages
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.network import Network
 
-CROSSBAR_NEURONS = 1500
-WIRED_NEURONS = 256
-OPAMP_NEURONS = 256
-
 _ROUNDING = 1e-12
 # An op-amp with no bandwidth given is this much faster than anything that it has to follow.
 _UNNOTICED = 1e5
@@ -90,9 +86,9 @@ def _check_size(network: Network, options: HardwareSection) -> None:
         )
         raise KeyedError("network", f"{problem}; use the ODE engine with ideal hardware")
     for applies, what, limit in (
-        (options.is_crossbar, "a crossbar", CROSSBAR_NEURONS),
-        (options.has_wires, "wire resistance", WIRED_NEURONS),
-        (options.has_real_opamps, "real op-amps", OPAMP_NEURONS),
+        (options.is_crossbar, "a crossbar", limits.CROSSBAR_NEURONS),
+        (options.has_wires, "wire resistance", limits.WIRED_NEURONS),
+        (options.has_real_opamps, "real op-amps", limits.OPAMP_NEURONS),
     ):
         if applies and network.size > limit:
             problem = f"{network.size:,} neurons is past the limit of {limit:,} for {what}"

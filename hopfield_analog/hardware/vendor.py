@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from hopfield_analog.checks import choose
 from hopfield_analog.errors import KeyedError, quoted
 from hopfield_analog.files.reading import END_OF_LINE_COMMENT, read_spice
-from hopfield_analog.files.section import choose
 
 PINS = ("in+", "in-", "v+", "v-", "out")
 _PIN_NAMES = [*PINS, "ground", "open"]

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from hopfield_analog import limits
-from hopfield_analog.errors import EngineError, InputError, quoted, suggest
+from hopfield_analog.checks import choose, whole_number
+from hopfield_analog.errors import EngineError, InputError
 from hopfield_analog.machine import cores
 from hopfield_analog.model.amplifier import Amplifier
 from hopfield_analog.model.arrays import Array, Mask
@@ -95,17 +96,15 @@ def run_many(
     batch = Batch.of(network, starts, **by_neuron, offset=offset, weights=weights, into=into, atol=atol)
     if not 0 < stop < np.inf:
         raise InputError(f"stop is {stop}; give a time above 0, in seconds")
-    if method not in METHODS:
-        raise InputError(f"there is no method {quoted(method)}; {suggest(str(method), METHODS)}")
     options = Options(
         stop=float(stop),
         rtol=_checked_rtol(rtol, np.dtype(dtype)),
         times=_checked_times(times, stop, batch),
         until_rest=until_settled,
-        max_steps=_checked_count("max_steps", max_steps, 2**62),
-        threads=_checked_count("threads", threads, cores()),
+        max_steps=2**62 if max_steps is None else whole_number("max_steps", max_steps, 1),
+        threads=cores() if threads is None else whole_number("threads", threads, 1),
         dtype=np.dtype(dtype),
-        method=METHODS[method],
+        method=METHODS[choose("method", method, METHODS)],
     )
     results = launch(batch, options, progress)
     given_up = np.count_nonzero(results.status > Status.RESCUED)
@@ -137,12 +136,6 @@ def _completed(batch: Batch, results: Results) -> Runs:
         sampled_voltages=results.samples,
         _amplify=partial(_outputs, batch.network.amplifier, gain, offset),
     )
-
-
-def _checked_count(name: str, count: int | None, default: int) -> int:
-    if count is not None and not count >= 1:
-        raise InputError(f"{name} is {count}; give 1 or more, or leave it out")
-    return default if count is None else int(count)
 
 
 def _checked_rtol(rtol: float, dtype: np.dtype) -> float:

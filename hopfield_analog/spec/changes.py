@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hopfield_analog.errors import InputError, KeyedError, quoted
+from hopfield_analog.errors import InputError, KeyedError, inside, quoted
 from hopfield_analog.files.section import Section
 from hopfield_analog.hardware.options import written_out
 from hopfield_analog.model.weights import Weights
@@ -59,10 +59,8 @@ def with_change(document: Document, key: str, value: Any, validate: Callable[[Do
 
     if not path:
         raise InputError(f"--set: {quoted(key)} is not a key; write it as network.C")
-    try:
+    with inside("--set"):
         return replace(document, content=put(document.content, 0), changed=document.changed | {path})
-    except KeyedError as error:
-        raise InputError(f"--set: {error}") from None
 
 
 def _entries(spec: Spec, path: KeyPath, key: str) -> Any:

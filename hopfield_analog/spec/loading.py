@@ -66,8 +66,7 @@ def _first_problem(invalid: ValidationError) -> tuple[str, str]:
     key = join_key(tuple(str(part + 1) if isinstance(part, int) else part for part in error["loc"]))
     cause = error.get("ctx", {}).get("error")
     if isinstance(cause, KeyedError):
-        separator = "." if key and cause.key and not cause.key.startswith("[") else ""
-        return f"{key}{separator}{cause.key}", cause.problem
+        return cause.within(key).key, cause.problem
     if cause is not None:
         return key, str(cause)
     if error["type"] == "missing":

@@ -8,11 +8,12 @@ import numpy as np
 from pydantic import Field, PlainValidator, ValidationInfo, model_validator
 
 from hopfield_analog import limits
+from hopfield_analog.checks import choose
 from hopfield_analog.designs.base import Design, Stage
 from hopfield_analog.designs.registry import DESIGNS, design_class
 from hopfield_analog.errors import InputError, KeyedError
 from hopfield_analog.files.fields import Count, Matrix, Number, Values, sized
-from hopfield_analog.files.section import Section, choose, type_of
+from hopfield_analog.files.section import Section, type_of
 from hopfield_analog.hardware.options import HardwareSection
 from hopfield_analog.model.amplifier import Amplifier, GainRamp
 from hopfield_analog.model.arrays import Array
@@ -44,7 +45,7 @@ class AmplifierSection(Section):
     range: Annotated[Array | None, Values("V")] = None
 
     def stage(self, design: Design) -> Stage:
-        shape = SHAPES[choose("amplifier.shape", self.shape or design.default_shape, list(SHAPES))]
+        shape = SHAPES[choose("amplifier.shape", self.shape or design.default_shape, SHAPES)]
         if self.range is None:
             return Stage(shape, *(design.default_range or shape.default_range))
         if self.range.shape != (2,) or not self.range[1] - self.range[0] > 1 / limits.MAGNITUDE:

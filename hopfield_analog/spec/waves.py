@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import PlainValidator, ValidationInfo
 
 from hopfield_analog import limits
-from hopfield_analog.errors import InputError, KeyedError
+from hopfield_analog.errors import InputError, KeyedError, under
 from hopfield_analog.files.arrays import read_array, to_array
 from hopfield_analog.files.fields import Context, FileName, Number, Values, sized
 from hopfield_analog.files.section import Section, type_of
@@ -75,10 +75,8 @@ class SamplesSection(Section):
             key, times, values = f"{key}.times", np.atleast_1d(self.times), np.atleast_1d(self.values)
         elif self.file is not None and self.times is None and self.values is None:
             key = f"{key}.file"
-            try:
+            with under(key):
                 times, values = self._read()
-            except InputError as error:
-                raise KeyedError(key, str(error)) from None
         else:
             raise KeyedError(key, "give times and values, or a file with those two columns")
         if len(times) != len(values):

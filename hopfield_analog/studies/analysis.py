@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from hopfield_analog import limits
+from hopfield_analog.checks import whole_number
 from hopfield_analog.designs.memory import MemoryDesign
 from hopfield_analog.engines import system_of
-from hopfield_analog.errors import InputError
 from hopfield_analog.model.arrays import Array, Indices
 from hopfield_analog.model.energy import energy, reasons_energy_may_rise
 from hopfield_analog.model.network import Network
@@ -35,7 +35,6 @@ from hopfield_analog.units import Quantity
 _USUAL_STARTS = 1000
 # In a large network each new attractor costs a Newton and an Arnoldi iteration of its own.
 _START_VALUES, _STARTS_IF_LARGE = 200_000, (16, 200)
-_MOST_STARTS = 1_000_000
 _CONTINUUM_POINTS_LISTED = 5
 _FULL_CIRCUIT_WORK = 1e7  # equilibria times the Jacobian's entries
 
@@ -199,10 +198,8 @@ def _usual_count(network: Network) -> int:
 
 
 def _random_ends(spec: Spec, network: Network, count: int | None) -> basins.Ends:
-    most = min(_MOST_STARTS, limits.TRACE_VALUES // 10 // network.size)
-    if count is not None and not (isinstance(count, int | np.integer) and 0 <= count <= most):
-        raise InputError(f"starts is {count}; for this network give a whole number from 0 to {most:,}")
-    shape = (_usual_count(network) if count is None else count, network.size)
+    most = min(limits.BASIN_STARTS, limits.TRACE_VALUES // 10 // network.size)
+    shape = (_usual_count(network) if count is None else whole_number("starts", count, 0, most), network.size)
     starts = voltages_at(network, random_stream(spec.seed, "basins").uniform(-1, 1, shape))
     return (basins.settle_affordable if count is None else basins.settle)(network, starts)
 

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hopfield_analog import limits
+from hopfield_analog.checks import choose, whole_number
 from hopfield_analog.designs.base import Stage
 from hopfield_analog.designs.cues import corrupt
 from hopfield_analog.designs.learning import RULES
 from hopfield_analog.designs.memory import MemoryDesign, cue_voltages, decided_bits
 from hopfield_analog.discrete.model import DiscreteModel, Update, update_order
-from hopfield_analog.errors import InputError, KeyedError, quoted, suggest
-from hopfield_analog.files.patterns import MOST_BITS, MOST_PATTERNS, PatternSet, random_patterns
+from hopfield_analog.errors import InputError, KeyedError, under
+from hopfield_analog.files.patterns import PatternSet, random_patterns
 from hopfield_analog.files.reading import PathLike
 from hopfield_analog.files.writing import write_csv
 from hopfield_analog.model.arrays import Array, Indices
@@ -34,7 +35,6 @@ LOADS = (0.02, 0.05, 0.08, 0.11, 0.14, 0.17, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6)
 NOISE = (0.0, 0.1, 0.2)
 _NEURONS = 100
 _ENGINES = ("discrete", "ode")
-_MOST_RUNS = 10_000_000
 _ODE_RTOL = 1e-5
 
 
@@ -153,14 +153,15 @@ def capacity(
     A memory's spec gives the size, seed, diagonal, update and the amplifier's shape and range.
     """
     given: dict[str, Any] = {"neurons": _NEURONS, "seed": 0} | (_taken_from(spec) if spec is not None else {})
-    size = _whole("neurons", given["neurons"] if neurons is None else neurons, 2, limits.NEURONS)
-    given |= {"neurons": size, "seed": _whole("seed", given["seed"] if seed is None else seed, 0, 2**63)}
+    size = whole_number("neurons", given["neurons"] if neurons is None else neurons, 2, limits.NEURONS)
+    given |= {"neurons": size, "seed": whole_number("seed", given["seed"] if seed is None else seed)}
     counts = np.unique(np.maximum(_bits_of("loads", loads, size), 1))
     shares = np.unique(_bits_of("noise", noise, size)) / size
-    chosen = tuple(dict.fromkeys(_choice("rule", rule, tuple(RULES)) for rule in np.atleast_1d(rules)))
-    shape = (len(chosen), len(counts), _whole("sets", sets, 2, _MOST_RUNS))
-    cues = _whole("cues", cues, 1, MOST_PATTERNS)
-    setting = _Setting(_choice("engine", engine, _ENGINES), noise=shares, cues=cues, **given)
+    chosen = tuple(dict.fromkeys(choose("rule", rule, RULES) for rule in np.atleast_1d(rules)))
+    sets = whole_number("sets", sets, 2, limits.CAPACITY_RUNS)
+    shape = (len(chosen), len(counts), sets)
+    cues = whole_number("cues", cues, 1, limits.PATTERNS)
+    setting = _Setting(choose("engine", engine, _ENGINES), noise=shares, cues=cues, **given)
     _check_work(setting, shape, int(counts[-1]))
 
     tasks = list(product(chosen, counts.tolist(), range(sets)))
@@ -236,36 +237,24 @@ def _taken_from(source: SpecLike) -> dict[str, Any]:
 
 def _bits_of(name: str, given: Sequence[float | str], size: int) -> Indices:
     """Shares of the neurons as whole numbers."""
-    try:
+    with under(name):
         shares = np.array([parse_value(share) for share in np.atleast_1d(np.array(given, dtype=object))])
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
     if len(shares) == 0 or np.any((shares < 0) | (shares > 1)):
         raise InputError(f"{name}: give shares of the neurons from 0 to 1, as in 0.1 or 10%")
     return (shares * size + 0.5).astype(np.intp)
-
-
-def _whole(name: str, value: Any, least: int, most: int) -> int:
-    if not isinstance(value, int | np.integer) or not least <= value <= most:
-        raise InputError(f"{name} is {quoted(value)}; give a whole number from {least} to {most:,}")
-    return int(value)
-
-
-def _choice(name: str, given: str, choices: tuple[str, ...]) -> str:
-    if str(given).lower() not in choices:
-        raise InputError(f"capacity has no {name} {quoted(given)}; {suggest(str(given), choices)}")
-    return str(given).lower()
 
 
 def _check_work(setting: _Setting, shape: tuple[int, int, int], most_patterns: int) -> None:
     if not shape[0]:
         raise InputError(f"give at least one rule; choose from {', '.join(RULES)}")
     rows = max(most_patterns, len(setting.noise) * min(setting.cues, most_patterns))
-    if most_patterns > MOST_PATTERNS or rows * setting.neurons > MOST_BITS:
-        limit = f"{MOST_PATTERNS:,} patterns and {MOST_BITS:,} bits in all"
+    if most_patterns > limits.PATTERNS or rows * setting.neurons > limits.PATTERN_BITS:
+        limit = f"{limits.PATTERNS:,} patterns and {limits.PATTERN_BITS:,} bits in all"
         raise InputError(
             f"{rows:,} patterns or cues of {setting.neurons:,} bits is past the limit of {limit}; "
             "use fewer neurons or lower loads"
         )
-    if (runs := int(np.prod(shape)) * len(setting.noise) * setting.cues) > _MOST_RUNS:
-        raise InputError(f"{runs:,} runs is past the limit of {_MOST_RUNS:,}; use fewer sets, cues or loads")
+    if (runs := int(np.prod(shape)) * len(setting.noise) * setting.cues) > limits.CAPACITY_RUNS:
+        raise InputError(
+            f"{runs:,} runs is past the limit of {limits.CAPACITY_RUNS:,}; use fewer sets, cues or loads"
+        )

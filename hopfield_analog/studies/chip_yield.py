@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from numbers import Integral
 
 import numpy as np
 
+from hopfield_analog import limits
+from hopfield_analog.checks import choose, whole_number
 from hopfield_analog.designs.base import Trials
 from hopfield_analog.engines import exact_circuit
-from hopfield_analog.errors import EngineError, InputError, quoted, suggest
+from hopfield_analog.errors import EngineError, InputError
 from hopfield_analog.hardware.circuit import Circuit
 from hopfield_analog.hardware.scaling import node_peaks
 from hopfield_analog.hardware.transfer import lag
@@ -26,10 +27,7 @@ from hopfield_analog.studies.grouped import CONFIDENCE, binomial_interval
 from hopfield_analog.studies.parallel import Executor, Progress, map_tasks
 from hopfield_analog.units import Quantity, format_value
 
-RULES = ("design", "signs")
-MOST_CHIPS = 10_000_000
-MOST_RUNS = 50_000_000
-MOST_CUES = 10_000
+_PASS_RULES = ("design", "signs")
 
 _UNDECIDED = 1e-3  # of half the range
 # Op-amps count as instantaneous if a swing takes less than this share of the network's shortest time.
@@ -134,15 +132,17 @@ def chip_yield(
     asks for the ideal network's output signs. `verify` runs that many of the most marginal chips in ngspice.
     """
     spec = load(spec)
-    _check_count("chips", chips, 1, MOST_CHIPS)
-    _check_count("cues", cues, 1, MOST_CUES)
-    _check_count("verify", verify, 0, MOST_CHIPS)
+    chips, verify = (
+        whole_number("chips", chips, 1, limits.CHIPS),
+        whole_number("verify", verify, 0, limits.CHIPS),
+    )
+    cues, rule = whole_number("cues", cues, 1, limits.CUES_PER_CHIP), choose("rule", rule, _PASS_RULES)
     if verify:
         find_ngspice()
     with located(spec.document):
         bench, notes = _set_up(spec, cues, rule)
-        if chips * len(bench.trials.starts) > MOST_RUNS:
-            raise InputError(f"chips x cues is past the limit of {MOST_RUNS:,} runs; ask for fewer")
+        if chips * len(bench.trials.starts) > limits.YIELD_RUNS:
+            raise InputError(f"chips x cues is past the limit of {limits.YIELD_RUNS:,} runs; ask for fewer")
         outcomes = _run(bench, range(1, chips + 1), executor, progress)
         passed = bench.chip_passes(outcomes.passed)
         examined = (np.flatnonzero(~passed)[:_FAILURES_EXAMINED] + 1).tolist()
@@ -154,14 +154,7 @@ def chip_yield(
     return replace(result, verified=tuple(checks))
 
 
-def _check_count(name: str, count: int, least: int, most: int) -> None:
-    if not isinstance(count, Integral) or not least <= count <= most:
-        raise InputError(f"{name} is {quoted(count)}; give a whole number from {least} to {most:,}")
-
-
 def _set_up(spec: Spec, cues: int, rule: str) -> tuple[Bench, tuple[str, ...]]:
-    if rule not in RULES:
-        raise InputError(f"there is no rule {quoted(rule)}; {suggest(rule, RULES)}")
     exact = exact_circuit(spec, as_parts=True)  # even with ideal parts, so that power counts the bias
     if rule == "design" and (own := _design_trials(spec, cues)):
         trials, notes = replace(own, passes=partial(_passes_design_rule, spec, cues)), list[str]()

@@ -1,11 +1,12 @@
 """The Lyapunov spectrum of the attractor that a spec's start leads to, and what kind of attractor it is."""
 
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from hopfield_analog import limits
+from hopfield_analog.checks import in_range, whole_number
 from hopfield_analog.errors import InputError
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.network import Network
@@ -33,6 +34,7 @@ from hopfield_analog.studies.dynamics.tangents import (
     grow,
     step_cost,
 )
+from hopfield_analog.studies.parallel import Progress
 from hopfield_analog.units import Quantity
 
 _BUDGET = 6e6  # in the units of `step_cost`
@@ -90,8 +92,8 @@ def lyapunov_exponents(
     spec: SpecLike,
     *,
     count: int | None = None,
-    duration: float | None = None,
-    progress: Callable[[int, int], object] | None = None,
+    duration: float | str | None = None,
+    progress: Progress | None = None,
 ) -> Exponents:
     """The `count` largest exponents: by default all of them, or four past 64 neurons.
 
@@ -99,8 +101,8 @@ def lyapunov_exponents(
     unless `duration` sets the time to average over, in seconds. `progress` is called with (done, total).
     """
     spec = load(spec)
-    if duration is not None and not 0 < duration < np.inf:
-        raise InputError(f"a duration of {duration:g} s is out of range; give a time above 0")
+    if duration is not None:
+        duration = in_range("duration", duration, 1 / limits.MAGNITUDE, limits.MAGNITUDE, "s")
     study = _Study(spec, _checked_count(count, spec.network.size), duration)
     if (result := study.leave_transient()) is None:
         study.choose_step()
@@ -114,10 +116,7 @@ def lyapunov_exponents(
 def _checked_count(count: int | None, size: int) -> int:
     if count is None:
         return size if size <= FULL_SPECTRUM_NEURONS else _LEADING_IF_LARGE
-    most = min(size, _FRAME_VALUES // size)
-    if not (isinstance(count, int | np.integer) and 1 <= count <= most):
-        raise InputError(f"count is {count}; for this network ask for 1 to {most} exponents")
-    return count
+    return whole_number("count", count, 1, min(size, _FRAME_VALUES // size))
 
 
 class _Study:
@@ -182,7 +181,7 @@ class _Study:
             if is_fine.all() or self.step / 2 < finest:
                 return
 
-    def average(self, progress: Callable[[int, int], object] | None) -> Exponents:
+    def average(self, progress: Progress | None) -> Exponents:
         longest = self.duration or min(_LONGEST * self.unit, self.steps * self.step)
         longest = min(longest, self.orbit.horizon - self.orbit.time)
         if longest / self.step > _MOST_STEPS:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from hopfield_analog.errors import InputError, quoted, suggest
-from hopfield_analog.files.fields import Context, Count
+from hopfield_analog import limits
+from hopfield_analog.checks import choose, in_range, whole_number
+from hopfield_analog.errors import InputError, quoted
 from hopfield_analog.files.reading import PathLike
 from hopfield_analog.files.writing import write_text
 from hopfield_analog.results import Result, Summary
@@ -23,11 +24,8 @@ from hopfield_analog.studies.fitting.stability import Certificate
 from hopfield_analog.studies.parallel import Executor, Progress
 from hopfield_analog.studies.predict import Prediction, run_on
 
-METHODS = ("least-squares", "chemotaxis")
-MOST_NEURONS = 24
 FEWEST_ROWS = 20
 _USUAL_NEURONS = 4
-_JACOBIAN_VALUES = 10**8
 _TAUS_PER_INTERVAL = 8
 # Restarts x rows searched x numbers fitted x neurons: what the default number of restarts keeps to.
 _WORK = 2_500_000
@@ -119,14 +117,14 @@ def identify(
     `stable` allows only provably stable networks. `iterations` limits chemotaxis in each restart.
     `held_out` is the share of the rows, at the end, on which the restarts are judged.
     """
-    if method not in METHODS:
-        raise InputError(f"there is no method {quoted(method)}; {suggest(method, METHODS)}")
-    if not 0.05 <= held_out <= 0.5:
-        raise InputError(f"--held-out: {held_out:g} is out of range; give a share from 0.05 to 0.5")
-    neurons = _count("neurons", neurons, 1, MOST_NEURONS)
-    restarts = _count("restarts", restarts, 1, 10_000)
-    iterations = _count("iterations", iterations, 1, 10**7) or _ITERATIONS[method]
-    seed = _count("seed", seed, 0, 2**63 - 1) or 0
+    method, held_out = choose("method", method, _ITERATIONS), in_range("held_out", held_out, 0.05, 0.5)
+    neurons = None if neurons is None else whole_number("neurons", neurons, 1, limits.FITTED_NEURONS)
+    restarts = None if restarts is None else whole_number("restarts", restarts, 1, limits.RESTARTS)
+    iterations = _ITERATIONS[method] if iterations is None else iterations
+    iterations, seed = (
+        whole_number("iterations", iterations, 1, limits.ITERATIONS),
+        whole_number("seed", seed),
+    )
     record = read_record(data, inputs, outputs, time, dt)
     _check_signals(record)
     # The matrices are small, and BLAS rounds differently with each number of threads.
@@ -143,13 +141,6 @@ def identify(
     return Identification(
         spec, run_on(spec, record, hint=hint), method, seed, float(thin.time[rows]), tuple(tries)
     )
-
-
-def _count(name: str, given: int | None, least: int, most: int) -> int | None:
-    try:
-        return None if given is None else Count(least, most).read(given, Context())
-    except InputError as error:
-        raise InputError(f"--{name}: {error}") from None
 
 
 def _check_signals(record: Record) -> None:
@@ -175,13 +166,13 @@ def _form(record: Record, thin: Signals, neurons: int | None) -> Form:
     form = Form(1, inputs, outputs, thin.memory, thin.interval / _TAUS_PER_INTERVAL)
     values = int(np.isfinite(record.outputs).sum())
     if neurons is None:
-        wanted = min(max(_USUAL_NEURONS, outputs + 2, linear_order(thin) + 1), MOST_NEURONS)
+        wanted = min(max(_USUAL_NEURONS, outputs + 2, linear_order(thin) + 1), limits.FITTED_NEURONS)
         neurons = next((n for n in range(wanted, 0, -1) if 2 * replace(form, neurons=n).size <= values), 1)
     form = replace(form, neurons=neurons)
     sizes = f"{record.origin}: {len(record.time):,} rows for the {form.size} numbers of {neurons} neurons"
     if values < form.size:
         raise InputError(f"{sizes} is too few; give more rows, or fewer --neurons")
-    if record.outputs.size * form.size > _JACOBIAN_VALUES:
+    if record.outputs.size * form.size > limits.FIT_JACOBIAN_VALUES:
         raise InputError(f"{sizes} is past the limit; give fewer rows, outputs or --neurons")
     return form
 

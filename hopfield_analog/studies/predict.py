@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hopfield_analog.checks import whole_number
 from hopfield_analog.engines import system_of
 from hopfield_analog.errors import EngineError, InputError, quoted
 from hopfield_analog.files.reading import PathLike
@@ -120,6 +121,7 @@ def predict(
 
 def run_on(spec: Spec, record: Record, warmup: int = 0, hint: Array | None = None) -> Prediction:
     """`hint` is a diagonal that may prove the network stable."""
+    warmup = whole_number("warmup", warmup, 0, len(record.time) - 1)
     _check_outputs(spec, record, warmup)
     simulation = {"simulation.stop": record.time[-1], "simulation.points": len(record.time)}
     driven = load(spec, {"inputs": _inputs_from(record, spec), **simulation})
@@ -148,11 +150,9 @@ def _own_interval(spec: Spec, rows: int) -> float | None:
 
 def _check_outputs(spec: Spec, record: Record, warmup: int) -> None:
     assert spec.network.readout
-    given, own, rows = len(record.output_names), len(spec.network.readout.matrix), len(record.time)
+    given, own = len(record.output_names), len(spec.network.readout.matrix)
     if given not in (0, own):
         raise InputError(f"the model's read-out has {own} rows; give as many --output columns, not {given}")
-    if not (isinstance(warmup, int | np.integer) and 0 <= warmup < rows):
-        raise InputError(f"a warm-up of {quoted(warmup)} leaves nothing to score; give 0 to {rows - 1} rows")
     measured = np.isfinite(record.outputs)
     if warmup and not measured[:warmup].any():
         raise InputError(f"the warm-up's {warmup} rows hold no output; give --output, or a longer warm-up")

@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from hopfield_analog import limits
+from hopfield_analog.checks import choose, whole_number
 from hopfield_analog.designs.annealing import Annealed
 from hopfield_analog.designs.problem import Answers, Problem
-from hopfield_analog.engines import simulate, system_of
-from hopfield_analog.errors import EngineError, InputError, quoted, suggest
+from hopfield_analog.engines import ANALOG_ENGINES, checked_rtol, simulate, system_of
+from hopfield_analog.errors import EngineError
 from hopfield_analog.model.arrays import Array, Mask
 from hopfield_analog.model.network import Network
 from hopfield_analog.results import Result, Summary
@@ -19,18 +20,15 @@ from hopfield_analog.spec.spec import Spec
 from hopfield_analog.studies.parallel import Executor, Progress, map_tasks
 from hopfield_analog.units import Quantity
 
-_ENGINES = ("ode", "spice")
 # Only the signs at the end matter. Single runs may then end elsewhere, but their distribution is the same.
 _LOOSE_RTOL = 0.02
 _RTOL = 1e-6
-_RTOL_RANGE = (1e-12, 1e-1)
 # The default number of starts costs about this many steps x synapses: some seconds of one core.
 _WORK = 1e10
 _SYNAPSES_PER_NEURON_OVERHEAD = 30
 _FEWEST_STARTS, _MOST_STARTS = 16, 16384
 _USUAL_VALUES = 2**18  # starts x neurons
 _STARTS_ONE_BY_ONE = 8
-_MOST_VALUES = 50_000_000  # starts x neurons
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,11 +132,9 @@ def solve(
             "this type states no problem to solve; use adc, qubo, ising, maxcut or tsp, or `simulate` it"
         )
         raise spec.document.error("network.type", problem)
-    if engine not in _ENGINES:
-        raise InputError(f"solve has no engine {quoted(engine)}; {suggest(engine, _ENGINES)}")
-    if rtol is not None and not _RTOL_RANGE[0] <= rtol <= _RTOL_RANGE[1]:
-        raise InputError(f"rtol {rtol:g} is out of range; give {_RTOL_RANGE[0]:g} to {_RTOL_RANGE[1]:g}")
-    count = default_starts(spec, engine) if starts is None else _checked(starts, spec.network.size)
+    engine, rtol = choose("engine", engine, ANALOG_ENGINES), checked_rtol(rtol)
+    most = limits.KEPT_VALUES // spec.network.size
+    count = default_starts(spec, engine) if starts is None else whole_number("starts", starts, 1, most)
     run = _run_ode if engine == "ode" else _run_spice
     outputs, settling_times = run(spec, count, rtol, executor, progress)
     answers = design.read(spec.network, outputs)
@@ -159,13 +155,6 @@ def default_starts(spec: Spec, engine: str = "ode") -> int:
     affordable = _WORK / (step * design.steps_per_tau * spec.stop / design.tau)
     affordable = min(affordable, _USUAL_VALUES / network.size)
     return int(np.clip(affordable // _FEWEST_STARTS * _FEWEST_STARTS, _FEWEST_STARTS, _MOST_STARTS))
-
-
-def _checked(starts: int, size: int) -> int:
-    most = _MOST_VALUES // size
-    if not isinstance(starts, Integral) or not 1 <= starts <= most:
-        raise InputError(f"starts is {quoted(starts)}; for {size:,} neurons give a count from 1 to {most:,}")
-    return int(starts)
 
 
 def _run_ode(

@@ -10,7 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from hopfield_analog.errors import EngineError, InputError, quoted, suggest
+from hopfield_analog import limits
+from hopfield_analog.checks import choose, whole_number
+from hopfield_analog.engines import ANALOG_ENGINES, checked_rtol
+from hopfield_analog.errors import EngineError, InputError
 from hopfield_analog.files.journal import Journal
 from hopfield_analog.files.reading import PathLike
 from hopfield_analog.model.arrays import Array, Indices
@@ -27,10 +30,8 @@ from hopfield_analog.studies.sweeping.variants import Variants
 
 __all__ = ["Sweep", "sweep"]
 
-MOST_VALUES = 50_000_000  # runs x neurons
 
-_ENGINES = ("ode", "spice")
-_RTOL_RANGE = (1e-13, 1e-3)
+_LOOSEST_RTOL = 1e-3
 _RUNS_IN_A_BLOCK = 128
 _WEIGHTS_IN_A_BLOCK = 2**23
 # As a share of the amplifier's linear range. Without it a carried state would stay on an equilibrium
@@ -63,8 +64,13 @@ def sweep(
     spec = load(spec)
     axes = read_axes(spec, vary)
     variants = Variants(spec, axes)
-    _check_options(engine, rtol, transient, neuron, variants.smallest_size)
-    method = Method(engine, rtol, neuron - 1 if bifurcation else None, transient)
+    engine, neuron = (
+        choose("engine", engine, ANALOG_ENGINES),
+        whole_number("neuron", neuron, 1, variants.smallest_size),
+    )
+    if not 0 <= transient < 1:
+        raise InputError(f"transient: {transient:g} is out of range; give a share of the run, such as 0.5")
+    method = Method(engine, checked_rtol(rtol, _LOOSEST_RTOL), neuron - 1 if bifurcation else None, transient)
     plan = _Plan(axes, variants, _indices(axes, carry, variants), carry, _block_length(method, variants))
     journal = None
     if checkpoint is not None:
@@ -115,27 +121,16 @@ class _Plan:
         return ", ".join(f"{axis.name} = {axis.shown(index)}" for axis, index in pairs)
 
 
-def _check_options(engine: str, rtol: float | None, transient: float, neuron: int, size: int) -> None:
-    if engine not in _ENGINES:
-        raise InputError(f"a sweep has no engine {quoted(engine)}; {suggest(engine, _ENGINES)}")
-    if rtol is not None and not _RTOL_RANGE[0] <= rtol <= _RTOL_RANGE[1]:
-        raise InputError(f"rtol {rtol:g} is out of range; give {_RTOL_RANGE[0]:g} to {_RTOL_RANGE[1]:g}")
-    if not 0 <= transient < 1:
-        raise InputError(
-            f"a transient of {transient:g} is out of range; give a share of the run, such as 0.5"
-        )
-    if neuron not in range(1, size + 1):
-        raise InputError(f"there is no neuron {neuron}; count from 1 to {size}")
-
-
 def _indices(axes: tuple[Axis, ...], carry: bool, variants: Variants) -> Indices:
     steps = [np.arange(len(axis)) for axis in axes]
     if carry:
         steps[0] = np.concatenate([steps[0], steps[0][::-1]])
     indices = np.stack(np.meshgrid(*steps, indexing="ij"), axis=-1).reshape(-1, len(axes))
     check_runs(len(indices))
-    if len(indices) * variants.largest_size > MOST_VALUES:
-        raise InputError(f"runs x neurons is past a sweep's limit of {MOST_VALUES:,}; give fewer values")
+    if len(indices) * variants.largest_size > limits.KEPT_VALUES:
+        raise InputError(
+            f"runs x neurons is past a sweep's limit of {limits.KEPT_VALUES:,}; give fewer values"
+        )
     return indices
 
 

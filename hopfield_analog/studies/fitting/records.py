@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from hopfield_analog import limits
+from hopfield_analog.checks import in_range
 from hopfield_analog.errors import InputError, quoted
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.studies.fitting.columns import Column, Columns, as_columns, columns_of
-from hopfield_analog.units import format_value, parse_value
+from hopfield_analog.units import format_value
 
-MOST_ROWS = 200_000
 _LONGEST_INPUT_GAP = 3  # rows
 _JUMP = 10  # usual intervals
 _WILD = 20  # ranges of the middle nine tenths
@@ -127,15 +128,15 @@ def _rows_in_use(origin: str, signals: list[Column], clock: Column | None) -> ra
             raise InputError(f"{origin}: column {quoted(column.name)} is empty; choose another")
     filled = np.flatnonzero(np.any([np.isfinite(column.values) for column in signals], axis=0))
     rows = range(filled[0], filled[-1] + 1)
-    if not 2 <= len(rows) <= MOST_ROWS:
-        raise InputError(f"{origin}: {len(rows):,} rows; give from 2 to the limit of {MOST_ROWS:,}")
+    if not 2 <= len(rows) <= limits.DATA_ROWS:
+        raise InputError(f"{origin}: {len(rows):,} rows; give from 2 to the limit of {limits.DATA_ROWS:,}")
     return rows
 
 
 def _seconds(
     clock: Column | None, rows: range, dt: float | str | None, usual: Callable[[int], float | None]
 ) -> Array:
-    interval = None if dt is None else _interval(dt)
+    interval = None if dt is None else in_range("dt", dt, 1e-18, 1e18, "s")
     if clock is None:
         interval = interval or usual(len(rows))
         if interval is None:
@@ -163,16 +164,6 @@ def _seconds(
             f"{even[row]:g} s; leave out --dt, or give --time none to ignore the column"
         )
     return even
-
-
-def _interval(dt: float | str) -> float:
-    try:
-        seconds = parse_value(dt, "s")
-    except InputError as error:
-        raise InputError(f"--dt: {error}") from None
-    if not 1e-18 <= seconds <= 1e18:
-        raise InputError(f"--dt: {quoted(dt)} is out of range; give the time between two rows, above zero")
-    return seconds
 
 
 def _bridged(column: Column, rows: range, seconds: Array) -> Array:

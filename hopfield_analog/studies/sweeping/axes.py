@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from hopfield_analog import limits
 from hopfield_analog.errors import InputError, quoted
 from hopfield_analog.files.fields import Count, Kind, Number
 from hopfield_analog.files.section import Section
@@ -18,7 +19,6 @@ from hopfield_analog.spec.loading import load
 from hopfield_analog.spec.spec import Spec
 from hopfield_analog.units import Quantity, parse_value
 
-MOST_RUNS = 1_000_000
 _DEFAULT_COUNT = 51
 _RANGE = re.compile(r"([^:]+?)(?<!\.)\.\.(?!\.)([^:]+)(?::\s*(\d{1,12})\s*)?(:\s*log)?", re.IGNORECASE)
 _FORMS = "write a range as 1nF..100nF:21 (21 values; add :log for equal ratios), or a list as [1nF, 2nF]"
@@ -76,8 +76,10 @@ def read_axes(spec: Spec, varied: Mapping[str, Any]) -> tuple[Axis, ...]:
 
 
 def check_runs(count: int) -> None:
-    if count > MOST_RUNS:
-        raise InputError(f"{count:,} runs is past a sweep's limit of {MOST_RUNS:,}; give fewer values")
+    if count > limits.SWEEP_RUNS:
+        raise InputError(
+            f"{count:,} runs is past a sweep's limit of {limits.SWEEP_RUNS:,}; give fewer values"
+        )
 
 
 def load_run(spec: Spec, changes: Mapping[str, Any]) -> Spec:

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from hopfield_analog import InputError
-from hopfield_analog.studies.fitting.records import MOST_ROWS, read_record
+from hopfield_analog import InputError, limits
+from hopfield_analog.studies.fitting.records import read_record
 
 
 @pytest.fixture
@@ -107,7 +107,7 @@ def test_arrays_a_mapping_and_a_matrix_give_one_record():
         ([1, np.inf], [1, 2], "row 2, column 'u1'"),
         ([1j, 2], [1, 2], "not an array of real numbers"),
         (np.ones((1, 5000)), np.ones((1, 5000)), "one row for each sample"),
-        (np.ones(MOST_ROWS + 1), np.ones(MOST_ROWS + 1), "limit"),
+        (np.ones(limits.DATA_ROWS + 1), np.ones(limits.DATA_ROWS + 1), "limit"),
     ],
 )
 def test_faulty_arrays_are_refused(inputs, outputs, message):
