@@ -1,6 +1,6 @@
 """The errors that a user can act on. Anything else is a bug."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 
@@ -67,6 +67,12 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if nearest:
         return f"did you mean '{by_lower_case[nearest[0]]}'?"
     return f"choose from {', '.join(by_lower_case.values())}"
+
+
+def listed(noun: str, names: Sequence[object], most: int) -> str:
+    """'neuron 2', or 'neurons 1, 2 and 7 more'."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return f"{noun}{'s' * (len(names) > 1)} {', '.join(map(str, names[:most]))}{more}"
 
 
 def quoted(value: object) -> str:

@@ -151,3 +151,8 @@ class Quantity(float):
 
     def __str__(self) -> str:
         return format_value(self, self.unit, digits=6)
+
+
+def known(value: float | None, unit: str) -> Quantity | None:
+    """The quantity, or None for a value that is None or NaN."""
+    return None if value is None or math.isnan(value) else Quantity(value, unit)

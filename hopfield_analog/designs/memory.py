@@ -21,7 +21,6 @@ from hopfield_analog.results import Summary
 LOOP_GAIN = 20.0
 """The amplifier's slope times the mean field that holds a stored bit."""
 _TIME_CONSTANTS_RUN = 30
-_UNDECIDED = 1e-3  # of half the range
 _TRIAL_NOISE = NoisyCue(flip=0.1)
 _SHARE_OF_TRIALS_NEEDED = 0.9
 
@@ -128,7 +127,7 @@ class MemoryDesign(Design):
 
     def answer(self, network: Network, outputs: Array) -> Summary:
         """`wrong_bits` counts against the nearest pattern or its inverse; an undecided bit is wrong."""
-        bits = decided_bits(network.amplifier, outputs)
+        bits = network.amplifier.bits(outputs)
         products = self.stored @ bits
         # Of equally near ones, a pattern comes before an inverse, and the cue's own before the others.
         merit = np.abs(products) + 0.5 * (products > 0) + 0.25 * (np.arange(len(products)) == self.target)
@@ -149,7 +148,7 @@ class MemoryDesign(Design):
         targets = self.stored[np.arange(count) % len(self.stored)]
 
         def passes(outputs: Array) -> Mask:
-            return np.all(decided_bits(network.amplifier, outputs) == targets, axis=-1)
+            return np.all(network.amplifier.bits(outputs) == targets, axis=-1)
 
         masked = f" and {100 * noise.mask:g}% masked" if noise.mask else ""
         return Trials(
@@ -170,17 +169,6 @@ class MemoryDesign(Design):
         except InputError:
             return text[:1].isalpha() and text[:1] not in "Xx"
         return False
-
-
-def levels(amplifier: Amplifier, outputs: Array) -> Array:
-    """Outputs on the scale of the patterns: -1 at the low rail and 1 at the high one."""
-    return (outputs - amplifier.middle) / amplifier.half_range
-
-
-def decided_bits(amplifier: Amplifier, outputs: Array) -> Array:
-    """±1, or 0 for an output at the middle of its range, whose sign is an accident."""
-    level = levels(amplifier, outputs)
-    return np.where(np.abs(level) > _UNDECIDED, np.sign(level), 0.0)
 
 
 def cue_voltages(amplifier: Amplifier, cues: Array) -> Array:

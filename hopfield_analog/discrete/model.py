@@ -47,12 +47,12 @@ class DiscreteModel:
     @cached_property
     def ties(self) -> Array:
         """(N,) the size up to which a field is rounding error."""
-        weights, rail = self.weights, max(abs(self.amplifier.low), abs(self.amplifier.high))
+        weights = self.weights
         if isinstance(weights, FactoredWeights):
             terms = np.abs(weights.left) @ np.abs(weights.right).sum(axis=1) + np.abs(weights.extra_diagonal)
         else:
             terms = weights.abs_row_sums
-        return _TIE * (terms * rail + np.abs(self.bias))
+        return _TIE * (terms * self.amplifier.peak + np.abs(self.bias))
 
     @cached_property
     def inhibits_itself(self) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from hopfield_analog.errors import listed
 from hopfield_analog.hardware.opamp_system import OpAmpSystem
 from hopfield_analog.hardware.stages import COLLECTOR_FORWARD, Amp, Stages
 from hopfield_analog.model.arrays import Array, Mask
@@ -63,7 +64,6 @@ def _may_clip(stages: Stages, amp: Amp) -> bool:
 def _note(kind: str, role: str, happened: Mask, times: Array, problem: str) -> Iterator[str]:
     neurons = np.flatnonzero(happened.any(axis=0)) + 1
     if len(neurons):
-        named = ", ".join(map(str, neurons[:_NEURONS_NAMED]))
-        more = f" and {len(neurons) - _NEURONS_NAMED} more" * (len(neurons) > _NEURONS_NAMED)
+        named = listed("neuron", neurons.tolist(), _NEURONS_NAMED)
         first = format_value(times[np.argmax(happened.any(axis=1))], "s", 3)
-        yield f"{kind} from {first}: the {role} of neuron{'s' * (len(neurons) > 1)} {named}{more} {problem}"
+        yield f"{kind} from {first}: the {role} of {named} {problem}"

@@ -134,8 +134,7 @@ class Sigmoid:
     def output_scale(self) -> float:
         if self.is_direct and self.cell != "function":
             return self.cell_range[1] / self.amplifier.half_range
-        peak = max(abs(self.amplifier.low), abs(self.amplifier.high))
-        return min(1.0, float(two_digits(np.array(self.largest_signal / peak))))
+        return min(1.0, float(two_digits(np.array(self.largest_signal / self.amplifier.peak))))
 
     def check_drive(self, peaks: Array) -> None:
         """Refuse nodes whose `peaks` of abs(n) could lift a base above its collector, where tanh ends."""

@@ -11,6 +11,9 @@ from hopfield_analog.model.shapes import Shape
 RAIL_MARGIN = 1e-3
 """How far inside a rail, as a share of half the range, an output that was given on it starts."""
 
+# An output this near the middle, as a share of half the range, has its sign by accident.
+_UNDECIDED = 1e-3
+
 
 @dataclass(frozen=True, eq=False)
 class GainRamp:
@@ -25,6 +28,7 @@ class Amplifier:
     """f(n) = middle + half_range * curve(steepness * n).
 
     Methods take voltages (..., N) and either one time or an array of shape (...).
+    A level is an output on the scale where the rails are -1 and 1.
     """
 
     shape: Shape
@@ -40,6 +44,11 @@ class Amplifier:
     @property
     def half_range(self) -> float:
         return (self.high - self.low) / 2
+
+    @property
+    def peak(self) -> float:
+        """The largest abs(a), in volts."""
+        return max(abs(self.low), abs(self.high))
 
     @cached_property
     def ramp_exponent(self) -> Array:
@@ -71,7 +80,7 @@ class Amplifier:
 
     def inverse(self, outputs: Array, time: float | Array = 0.0) -> Array:
         """The voltages that give these outputs. One on a rail is taken just inside it."""
-        level = (outputs - self.middle) / self.half_range
+        level = self.levels(outputs)
         level = np.where(np.abs(level) >= 1 - 1e-15, np.sign(level) * (1 - RAIL_MARGIN), level)
         return self.shape.inverse(level) / self.steepness(time)
 
@@ -79,3 +88,17 @@ class Amplifier:
         """The integral of f^-1 from f(0) to f(n), in V²."""
         steepness = self.steepness(time)
         return self.half_range / steepness * self.shape.inverse_integral(steepness * voltages)
+
+    def levels(self, outputs: Array) -> Array:
+        return (outputs - self.middle) / self.half_range
+
+    def levels_at(self, voltages: Array) -> Array:
+        return self.levels(self.output(voltages))
+
+    def voltages_at(self, levels: Array) -> Array:
+        return self.inverse(self.middle + self.half_range * levels)
+
+    def bits(self, outputs: Array) -> Array:
+        """±1, or 0 for an undecided output."""
+        levels = self.levels(outputs)
+        return np.where(np.abs(levels) > _UNDECIDED, np.sign(levels), 0.0)

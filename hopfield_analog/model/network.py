@@ -14,6 +14,7 @@ from hopfield_analog.model.weights import DenseWeights, SparseWeights, Weights
 _DENSE_JACOBIAN_NEURONS = 1500
 # Factorising a larger sparse matrix may fill it in.
 _SPARSE_JACOBIAN_NEURONS = 5000
+_STEPS_PER_PERIOD = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +73,15 @@ class Network:
         waves = (source.wave for source in self.inputs)
         return min((1 / wave.frequency for wave in waves if isinstance(wave, Sine)), default=np.inf)
 
+    @property
+    def longest_step(self) -> float:
+        """What an ODE solver may take without stepping over a swing of a sine, in seconds."""
+        return self.shortest_period / _STEPS_PER_PERIOD
+
+    @property
+    def energy_unit(self) -> str:
+        return "" if self.normalised else "W"
+
     def current(self, time: float | Array) -> Array:
         """I(t): (N,) without inputs, otherwise (..., N) for times (...)."""
         total = self.bias
@@ -92,8 +102,7 @@ class Network:
 
     def reach(self, start: Array, stop: float) -> Array:
         """(N,) a bound on abs(n) over the run, in volts."""
-        rail = max(abs(self.amplifier.low), abs(self.amplifier.high))
-        drive = self.weights.abs_row_bounds * rail + np.abs(self.bias)
+        drive = self.weights.abs_row_bounds * self.amplifier.peak + np.abs(self.bias)
         for source in self.inputs:
             drive = drive + np.abs(source.into) * source.wave.peak
         return np.abs(start) + drive * np.minimum(self.time_constants, stop) / self.capacitance

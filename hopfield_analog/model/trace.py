@@ -8,13 +8,12 @@ import numpy as np
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.energy import energy_terms, reasons_energy_may_rise
 from hopfield_analog.model.network import Network
+from hopfield_analog.model.settling import settling_time
 from hopfield_analog.results import Result, Summary
-from hopfield_analog.units import Quantity
+from hopfield_analog.units import Quantity, known
 
 # A rise below this share of the energy's largest term is the solver's error.
 _ENERGY_NOISE = 1e-5
-_SETTLING_BAND = 0.01
-_SETTLED_SHARE_OF_RUN = 0.9
 _BLOCK_VALUES = 2**20
 
 
@@ -84,7 +83,7 @@ class Trace(Result):
 
     @property
     def energy_unit(self) -> str:
-        return "" if self.network.normalised else "W"
+        return self.network.energy_unit
 
     @property
     def settling_time(self) -> float | None:
@@ -92,18 +91,14 @@ class Trace(Result):
 
         None if that happens only in the last tenth of the run.
         """
-        band = _SETTLING_BAND * node_scales(self.voltages)
-        moving = np.flatnonzero(np.any(np.abs(self.voltages - self.voltages[-1]) > band, axis=1))
-        settled = float(self.time[moving[-1] + 1] if len(moving) else self.time[0])
-        return settled if settled - self.time[0] <= _SETTLED_SHARE_OF_RUN * np.ptp(self.time) else None
+        return settling_time(self.time, self.voltages)
 
     def summary(self) -> Summary:
-        settling_time = self.settling_time
         return {
             "engine": self.engine,
             "neurons": self.network.size,
             "stop": Quantity(self.time[-1], "s"),
-            "settling_time": None if settling_time is None else Quantity(settling_time, "s"),
+            "settling_time": known(self.settling_time, "s"),
             "final_voltages": self.voltages[-1],
             "final_outputs": self.outputs[-1],
             "final_readout": self.readout[-1],
@@ -116,9 +111,3 @@ class Trace(Result):
                 "may_rise_because": self.reasons_energy_may_rise,
             },
         }
-
-
-def node_scales(voltages: Array) -> Array:
-    """(N,) each node's largest abs(n), but at least a thousandth of the largest of all and 1 pV."""
-    peaks = np.max(np.abs(voltages), axis=0)
-    return np.maximum(peaks, max(1e-3 * np.max(peaks), 1e-12))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hopfield_analog.errors import InputError
-from hopfield_analog.limits import MAGNITUDE
+from hopfield_analog.limits import MAGNITUDE, TRACE_VALUES
 from hopfield_analog.model.amplifier import GainRamp
 from hopfield_analog.model.arrays import Array, Indices, per_neuron
 from hopfield_analog.model.network import Network
@@ -63,6 +63,18 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.starts)
+
+    def check_samples(self, times: int) -> None:
+        if self.starts.size * times > TRACE_VALUES:
+            raise InputError(
+                f"{len(self):,} runs of {self.network.size:,} neurons at {times:,} times are past the limit "
+                f"of {TRACE_VALUES:,} sampled values; ask for fewer times, or for fewer runs in each call"
+            )
+
+    def values_per_run(self, times: int) -> int:
+        """How many numbers one run's start, samples and own weights are."""
+        size = self.network.size
+        return size * (1 + times + (0 if self.weights is None else size))
 
     def take(self, runs: Indices) -> "Batch":
         arrays = {name: getattr(self, name) for name in (*_PER_NEURON, "starts", "into", "weights")}

@@ -22,7 +22,6 @@ from hopfield_analog.ode.kernel.methods import Method
 from hopfield_analog.ode.kernel.products import arrange
 from hopfield_analog.ode.kernel.simd import LANES
 
-_STEPS_PER_PERIOD = 8
 _MOST_THREADS = 1024
 # The kernel comes back for progress and Ctrl-C after about this many weights: some hundredths of a second.
 _WORK_BETWEEN_PAUSES = 10**7
@@ -44,9 +43,10 @@ class Options:
 def launch(batch: Batch, options: Options, progress: Callable[[int], object] | None = None) -> Results:
     """Run the kernel alone. `progress` hears, in this thread, how many more runs have a result."""
     network, count, size = batch.network, len(batch), batch.network.size
-    own_weights = batch.weights is not None
+    results, own_weights = _blank_results(count, size, options.times), batch.weights is not None
+    if not count:
+        return results
     synapses, diagonal = arrange(None if own_weights else network.weights, options.dtype)
-    results = _blank_results(count, size, options.times)
     job = (_settings(batch, options), synapses, _waves(network, options.stop), _parameters(batch, diagonal))
     tickets = np.zeros(1, np.int64)
     work = 100 + 30 * size + (size**2 if own_weights else synapses.values.size + synapses.right.size)
@@ -56,7 +56,7 @@ def launch(batch: Batch, options: Options, progress: Callable[[int], object] | N
         space = layout.new_space(size, len(network.inputs), own_weights, options.dtype)
         return lambda: advance(*job, results, tickets, space, rounds)
 
-    _share([new_worker() for _ in range(max(1, min(options.threads, -(-count // LANES))))], progress)
+    _share([new_worker() for _ in range(min(options.threads, -(-count // LANES)))], progress)
     return results
 
 
@@ -134,10 +134,7 @@ def _settings(batch: Batch, options: Options) -> Settings:
         rtol=options.rtol,
         first_move=options.rtol**-0.8,
         longest_step=float(
-            min(
-                network.shortest_period / _STEPS_PER_PERIOD,
-                options.method.longest_step * network.time_constants.max(),
-            )
+            min(network.longest_step, options.method.longest_step * network.time_constants.max())
         ),
         rest_from=_last_change(network, options.stop) if options.until_rest else np.inf,
         max_steps=options.max_steps,

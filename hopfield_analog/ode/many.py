@@ -7,14 +7,12 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from hopfield_analog import limits
 from hopfield_analog.checks import choose, whole_number
-from hopfield_analog.errors import EngineError, InputError
+from hopfield_analog.errors import InputError
 from hopfield_analog.machine import cores
 from hopfield_analog.model.amplifier import Amplifier
 from hopfield_analog.model.arrays import Array, Mask
 from hopfield_analog.model.network import Network
-from hopfield_analog.model.trace import Trace
 from hopfield_analog.ode.batch import Batch, finite_array
 from hopfield_analog.ode.kernel.layout import Results, Status
 from hopfield_analog.ode.kernel.methods import METHODS
@@ -25,7 +23,6 @@ __all__ = ["Runs", "Status", "run_many"]
 
 _TIGHTEST_RTOL = {"float64": 1e-14, "float32": 1e-6}
 _BLOCK_VALUES = 2**21
-_RESCUE_VALUES = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,16 +78,7 @@ def run_many(
     """Integrate from each row of `starts` (B, N), from time 0 to `stop`.
 
     A run's result depends on that run alone, to the last bit: not on the batch, nor on `threads`.
-
-    `capacitance`, `conductance`, `bias`, `gain` and `offset` are (B, N), (B,) or (1, N), `weights` is
-    (B, N, N) and `into` (B, K, N); each replaces the network's own. A gain ramp starts from `gain` and
-    keeps its ratio. `offset` is in volts at the amplifier's input: a = f(n + offset).
-
-    `atol` is one value, (N,) or (B, N); by default `rtol` times each run's `Network.state_scale`.
-    `times` (P,) asks for samples. `until_settled` stops a run at rest on a stable equilibrium.
-    `rescue` lets SciPy redo, far more slowly, a run that is stiff or that the kernel fails on.
-    `method` "chebyshev" takes longer steps on a stiff symmetric network at a loose `rtol`.
-    `progress` is called in this thread with the number of runs that have ended since its last call.
+    The options are those of `simulate_many`, but `progress` hears how many more runs have ended.
     """
     by_neuron = {"capacitance": capacitance, "conductance": conductance, "bias": bias, "gain": gain}
     batch = Batch.of(network, starts, **by_neuron, offset=offset, weights=weights, into=into, atol=atol)
@@ -155,11 +143,7 @@ def _checked_times(given: ArrayLike | None, stop: float, batch: Batch) -> Array:
     # A last time that passes `stop` by rounding alone is `stop`.
     if times.ndim != 1 or np.any(np.diff(times, prepend=0.0) < 0) or np.any(times > stop * (1 + 1e-12)):
         raise InputError(f"times must be a rising list between 0 and the stop time, {stop:g} s")
-    if batch.starts.size * len(times) > limits.TRACE_VALUES:
-        raise InputError(
-            f"{len(batch):,} runs of {batch.network.size:,} neurons at {len(times):,} times are more than "
-            f"{limits.TRACE_VALUES:,} sampled values; ask for fewer times, or for fewer runs in each call"
-        )
+    batch.check_samples(len(times))
     return np.minimum(times, stop)
 
 
@@ -172,9 +156,8 @@ def _outputs(amplifier: Amplifier, gain: Array, offset: Array, voltages: Array, 
 
 def _redo_false_rests(batch: Batch, options: Options, results: Results) -> None:
     """Run to the stop time whatever stood still without being stable."""
-    resting, size = np.flatnonzero(results.status == Status.SETTLED), batch.network.size
-    values_per_run = size * (1 + len(options.times) + (0 if batch.weights is None else size))
-    length = max(16, _BLOCK_VALUES // values_per_run)
+    resting = np.flatnonzero(results.status == Status.SETTLED)
+    length = max(16, _BLOCK_VALUES // batch.values_per_run(len(options.times)))
     for first in range(0, len(resting), length):
         block = resting[first : first + length]
         doubtful = block[~will_stay(batch.take(block), results.voltages[block], options)]
@@ -185,29 +168,14 @@ def _redo_false_rests(batch: Batch, options: Options, results: Results) -> None:
 
 
 def _rescue(batch: Batch, run: int, options: Options, results: Results) -> None:
-    from hopfield_analog.ode.single import integrate
+    from hopfield_analog.ode.rescue import rescue_run
 
     network, offset = batch.single(run)
-    start, atol = batch.starts[run] + offset, batch.atol[min(run, len(batch.atol) - 1)]
-    # A stiff run may settle in a tiny share of its length, which an even grid would not resolve.
-    points = int(np.clip(_RESCUE_VALUES // network.size, 21, 501))
-    grids = [np.linspace(0, 1, points), np.geomspace(1e-12, 1, 2 * points)]
-    times = np.union1d(options.stop * np.concatenate(grids), options.times)
-    # At the same tolerance SciPy's implicit methods are less exact than the kernel.
-    rtol = max(options.rtol / 10, 1e-13)
-    try:
-        with np.errstate(all="ignore"):
-            atol = (
-                np.broadcast_to(atol, network.size)
-                if atol.all()
-                else rtol * network.state_scale(start, options.stop)
-            )
-            shifted = integrate(network, start, times, rtol, atol)
-    except (EngineError, ValueError):  # SciPy's answer to an overflow
-        results.status[run] = Status.FAILED
-        return
-    trace = Trace.of("ode", network, times, shifted - offset, network.amplifier.output(shifted, times))
-    results.voltages[run], results.outputs[run] = trace.voltages[-1], trace.outputs[-1]
-    results.samples[run] = trace.voltages[np.searchsorted(times, options.times)]
-    results.settling_time[run] = np.nan if trace.settling_time is None else trace.settling_time
-    results.status[run] = Status.RESCUED
+    given = batch.atol[min(run, len(batch.atol) - 1)]
+    atol = np.broadcast_to(given, network.size) if given.all() else None
+    found = rescue_run(network, batch.starts[run], options.stop, options.times, options.rtol, atol, offset)
+    results.status[run] = Status.RESCUED if found else Status.FAILED
+    if found:
+        voltages, outputs, results.settling_time[run] = found
+        results.voltages[run], results.outputs[run] = voltages[-1], outputs[-1]
+        results.samples[run] = voltages[:-1]

@@ -19,7 +19,6 @@ DEFAULT_RTOL = 1e-10
 _LSODA_STATES = 400
 # A stretch this short, in units of the fastest time scale, is done before LSODA reaches a high order.
 _SHORT_STRETCH = 30
-_STEPS_PER_PERIOD = 8
 _CALLS_BETWEEN_CHECKS = 300_000
 _MOST_CALLS = 1e10
 
@@ -67,12 +66,10 @@ def _solve(
 
 def _solve_stretch(system: System, state: Array, begin: float, end: float, options: dict[str, Any]) -> Any:
     """Integrate between two corners, by the first method that gets there."""
-    longest_step = system.network.shortest_period / _STEPS_PER_PERIOD
+    options = options | {"max_step": system.network.longest_step}
     for method in _methods(system, len(state), end - begin):
         with warnings.catch_warnings(action="ignore"):  # a failure is read from the result
-            solution = solve_ivp(
-                _watched(system, begin, end), (begin, end), state, max_step=longest_step, **method, **options
-            )
+            solution = solve_ivp(_watched(system, begin, end), (begin, end), state, **method, **options)
         if solution.success and np.all(np.isfinite(solution.y)):
             return solution
     raise EngineError(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from hopfield_analog.errors import InputError, KeyedError, inside, quoted
+from hopfield_analog.files.fields import Kind
 from hopfield_analog.files.section import Section
 from hopfield_analog.hardware.options import written_out
 from hopfield_analog.model.weights import Weights
@@ -65,13 +66,7 @@ def with_change(document: Document, key: str, value: Any, validate: Callable[[Do
 
 def _entries(spec: Spec, path: KeyPath, key: str) -> Any:
     """The entries of a value that was given once for all neurons, in a file, or by default."""
-    value: Any = spec.sections
-    for part in path:
-        if isinstance(value, Section):
-            names = {(f.alias or name).casefold(): name for name, f in type(value).model_fields.items()}
-            value = getattr(value, names[part]) if part in names else None
-        else:
-            value = value[int(part) - 1] if isinstance(value, list) else None
+    value = field_at(spec, path)[1]
     defaults: dict[KeyPath, Any] = {
         ("amplifier", "gain"): spec.network.amplifier.gain,
         ("initial", "voltages"): spec.start,
@@ -82,3 +77,18 @@ def _entries(spec: Spec, path: KeyPath, key: str) -> Any:
     if not isinstance(value, np.ndarray | float):
         raise KeyedError(key, "this has no numbered entries; set the whole value")
     return value if np.ndim(value) else np.full(spec.network.size, value)
+
+
+def field_at(spec: Spec, path: KeyPath) -> tuple[Kind | None, Any]:
+    """The kind and the validated value of the field that holds `path`."""
+    kind, value = None, spec.sections
+    for part in path:
+        if isinstance(value, Section):
+            fields = {(f.alias or name).casefold(): (name, f) for name, f in type(value).model_fields.items()}
+            if part not in fields:
+                return None, None
+            name, field = fields[part]
+            kind, value = next((m for m in field.metadata if isinstance(m, Kind)), None), getattr(value, name)
+        elif isinstance(value, list) and kind is None:
+            value = value[int(part) - 1]
+    return kind, value

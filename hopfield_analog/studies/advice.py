@@ -7,6 +7,7 @@ import numpy as np
 
 from hopfield_analog.designs.memory import MemoryDesign
 from hopfield_analog.discrete.model import DiscreteModel
+from hopfield_analog.errors import listed
 from hopfield_analog.model.arrays import Array, Indices
 from hopfield_analog.results import Result, Summary
 from hopfield_analog.spec.loading import SpecLike, load
@@ -118,9 +119,7 @@ class Advice(Result):
         return ""
 
     def _named(self, counts: Indices) -> str:
-        names = [self.names[k] for k in np.flatnonzero(counts)]
-        more = f" and {len(names) - _PATTERNS_NAMED} more" if len(names) > _PATTERNS_NAMED else ""
-        return f"pattern{'s' * (len(names) > 1)} {', '.join(names[:_PATTERNS_NAMED])}{more}"
+        return listed("pattern", [self.names[k] for k in np.flatnonzero(counts)], _PATTERNS_NAMED)
 
 
 def advise(spec: SpecLike) -> Advice:

@@ -23,13 +23,7 @@ from hopfield_analog.studies.dynamics.built import MOST_STATES, full_equilibrium
 from hopfield_analog.studies.dynamics.corners import high_gain_energy, stable_corners
 from hopfield_analog.studies.dynamics.search import CONTRACTION, Found, find_equilibria
 from hopfield_analog.studies.dynamics.stability import Onset, Spectrum, kind_of, onset, zero_rate
-from hopfield_analog.studies.dynamics.steady import (
-    DENSE_NEURONS,
-    held,
-    levels,
-    simplified,
-    voltages_at,
-)
+from hopfield_analog.studies.dynamics.steady import DENSE_NEURONS, held, simplified
 from hopfield_analog.units import Quantity
 
 _USUAL_STARTS = 1000
@@ -94,7 +88,7 @@ class Analysis(Result):
 
     @property
     def energy_unit(self) -> str:
-        return "" if self.network.normalised else "W"
+        return self.network.energy_unit
 
     def destinations(self, starts: Array) -> Indices:
         """(B,) the index in `attractors` of where each of the starts (B, N) ends; negative for none."""
@@ -200,7 +194,7 @@ def _usual_count(network: Network) -> int:
 def _random_ends(spec: Spec, network: Network, count: int | None) -> basins.Ends:
     most = min(limits.BASIN_STARTS, limits.TRACE_VALUES // 10 // network.size)
     shape = (_usual_count(network) if count is None else whole_number("starts", count, 0, most), network.size)
-    starts = voltages_at(network, random_stream(spec.seed, "basins").uniform(-1, 1, shape))
+    starts = network.amplifier.voltages_at(random_stream(spec.seed, "basins").uniform(-1, 1, shape))
     return (basins.settle_affordable if count is None else basins.settle)(network, starts)
 
 
@@ -209,7 +203,7 @@ def _chosen_starts(spec: Spec, network: Network) -> Array:
     if not isinstance(spec.design, MemoryDesign):
         return spec.start[None]
     patterns = np.vstack([spec.design.stored, -spec.design.stored])[: _usual_count(network)]
-    return np.vstack([spec.start, voltages_at(network, patterns)])
+    return np.vstack([spec.start, network.amplifier.voltages_at(patterns)])
 
 
 def _described(
@@ -250,7 +244,7 @@ def _in_order(network: Network, equilibria: list[Equilibrium]) -> tuple[Equilibr
     scale = max((abs(point.energy) for point in equilibria), default=0.0) or 1.0
 
     def rank(point: Equilibrium) -> tuple[bool, float, list[float]]:
-        high_first = -np.round(levels(network, point.outputs[:64]), 6)
+        high_first = -np.round(network.amplifier.levels(point.outputs[:64]), 6)
         return not point.stable, round(point.energy / scale, 9), high_first.tolist()
 
     return tuple(sorted(equilibria, key=rank))

@@ -13,7 +13,7 @@ from hopfield_analog.checks import choose, whole_number
 from hopfield_analog.designs.base import Stage
 from hopfield_analog.designs.cues import corrupt
 from hopfield_analog.designs.learning import RULES
-from hopfield_analog.designs.memory import MemoryDesign, cue_voltages, decided_bits
+from hopfield_analog.designs.memory import MemoryDesign, cue_voltages
 from hopfield_analog.discrete.model import DiscreteModel, Update, update_order
 from hopfield_analog.errors import InputError, KeyedError, under
 from hopfield_analog.files.patterns import PatternSet, random_patterns
@@ -210,7 +210,7 @@ def _try_set(setting: _Setting, task: tuple[Any, int, int]) -> tuple[Array, Arra
         paths = [model.settle(cue, order) for cue in cues]
         ends = np.array([path.outputs[-1] for path in paths])
         at_rest = np.array([path.period == 1 for path in paths])
-    overlaps = np.mean(decided_bits(network.amplifier, ends).reshape(-1, *targets.shape) * targets, axis=-1)
+    overlaps = np.mean(network.amplifier.bits(ends).reshape(-1, *targets.shape) * targets, axis=-1)
     recalled = (overlaps == 1) & at_rest.reshape(overlaps.shape)
     stable = np.all(stored * model.votes(model.outputs(stored)) >= 0, axis=1)
     return recalled.mean(axis=1), overlaps.mean(axis=1), float(stable.mean())

@@ -29,7 +29,6 @@ from hopfield_analog.units import Quantity, format_value
 
 _PASS_RULES = ("design", "signs")
 
-_UNDECIDED = 1e-3  # of half the range
 # Op-amps count as instantaneous if a swing takes less than this share of the network's shortest time.
 _MUCH_FASTER = 0.05
 _FAILURES_EXAMINED = 100
@@ -182,8 +181,7 @@ def _sign_trials(spec: Spec) -> tuple[Trials, list[str]]:
     ideal, amplifier = run_many(spec.network, spec.start[None], spec.stop, rtol=1e-9), spec.network.amplifier
     if not ideal.ok[0]:
         raise EngineError("the ideal network's run failed; lower the gain or shorten the run")
-    levels = (ideal.outputs[0] - amplifier.middle) / amplifier.half_range
-    signs = np.where(np.abs(levels) > _UNDECIDED, np.sign(levels), 0.0)
+    signs = amplifier.bits(ideal.outputs[0])
     if not np.any(signs):
         raise InputError(
             "every output of the ideal network ends at the middle of its range, so there are no signs to "

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field, fields
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from hopfield_analog import limits
+from hopfield_analog.checks import whole_number
 from hopfield_analog.engines import system_of
-from hopfield_analog.errors import EngineError, InputError
+from hopfield_analog.errors import InputError
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.network import Network
 from hopfield_analog.model.system import System
-from hopfield_analog.model.trace import Trace
 from hopfield_analog.ode.batch import Batch
 from hopfield_analog.ode.many import Runs, Status, run_many
 from hopfield_analog.spec.loading import SpecLike, load
@@ -26,19 +26,7 @@ from hopfield_analog.studies.parallel import Executor, Progress, stream_tasks, w
 _TASKS_PER_WORKER = 8
 _FEWEST_RUNS_IN_A_TASK = 32
 _MOST_VALUES_IN_A_TASK = 2**20
-_SETTLING_POINTS = 501
 _BY_RUN = ("voltages", "outputs", "settling_time", "status", "steps", "sampled_voltages", "sampled_outputs")
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class _StoredRuns(Runs):
-    """Runs whose sampled outputs came with them."""
-
-    _sampled_outputs: Array = field(repr=False)  # (B, P, N) V
-
-    @cached_property
-    def sampled_outputs(self) -> Array:
-        return self._sampled_outputs
 
 
 def simulate_many(
@@ -67,22 +55,18 @@ def simulate_many(
     """Run the spec's circuit from each row of `starts` (B, N), or from that many of the spec's own starts.
 
     `capacitance`, `conductance` (1/R), `bias`, `gain` and `offset` are (B, N), (B,) or (1, N), `weights` is
-    (B, N, N) and `into` (B, K, N); each replaces the network's own, run by run. `times` asks for samples.
+    (B, N, N) and `into` (B, K, N); each replaces the network's own, run by run. A gain ramp starts from
+    `gain` and keeps its ratio, and `offset` is in volts at the amplifier's input. `times` asks for samples.
+    `atol` is one value, (N,) or (B, N); by default `rtol` times each node's own scale in that run.
+    `method` "chebyshev" takes longer steps on a stiff symmetric network at a loose `rtol`.
     `until_settled` stops a run at rest on a stable equilibrium, and `rescue` lets SciPy redo a stiff one.
     `progress` hears (runs done, runs in all). The result is the same whatever the threads or executor.
     """
     spec = load(spec)
     system = system_of(spec)
-    parts: dict[str, Any] = {
-        "capacitance": capacitance,
-        "conductance": conductance,
-        "bias": bias,
-        "gain": gain,
-    }
-    parts |= {"offset": offset, "weights": weights, "into": into}
-    given: dict[str, Any] = {
-        name: values for name, values in (parts | {"atol": atol}).items() if values is not None
-    }
+    by_run = {"capacitance": capacitance, "conductance": conductance, "bias": bias, "gain": gain}
+    by_run |= {"offset": offset, "weights": weights, "into": into, "atol": atol}
+    given: dict[str, Any] = {name: values for name, values in by_run.items() if values is not None}
     options: dict[str, Any] = {"stop": spec.stop, "rtol": rtol, "times": times, "rescue": rescue}
     options |= {"until_settled": until_settled, "max_steps": max_steps, "dtype": dtype, "method": method}
     batch = Batch.of(system.network, _starts(spec, starts), **given)
@@ -90,17 +74,20 @@ def simulate_many(
     if on_kernel and executor is None:
         heard = _counter(progress, len(batch))
         return run_many(batch.network, batch.starts, **given, **options, threads=threads, progress=heard)
-    if not on_kernel and (varied := sorted(given.keys() & parts.keys())):
+    if not on_kernel and (varied := sorted(given.keys() - {"atol"})):
         raise InputError(
             f"{varied[0]} cannot vary by run in a circuit with states beyond its node voltages, "
             "such as real op-amps have; use `sweep`, or ideal op-amps"
         )
     runs = _blank_runs(batch, run_many(batch.network, batch.starts[:0], **options))
-    # An executor has a task on each core already.
-    run = (
-        partial(_on_kernel, options | {"threads": threads or 1}) if on_kernel else partial(_on_scipy, options)
-    )
-    length = _task_length(batch, runs, executor) if on_kernel else 1
+    if on_kernel:
+        # An executor has a task on each core already.
+        run, length = (
+            partial(_on_kernel, options | {"threads": threads or 1}),
+            _task_length(batch, runs, executor),
+        )
+    else:
+        run, length = partial(_on_scipy, spec.stop, runs.times, rtol), 1
     _gather(runs, run, _tasks(system, batch, list(given), length), executor, progress)
     return runs
 
@@ -108,10 +95,7 @@ def simulate_many(
 def _starts(spec: Spec, starts: ArrayLike | int) -> ArrayLike:
     if not isinstance(starts, Integral):
         return starts
-    most = limits.TRACE_VALUES // spec.network.size
-    if not 1 <= int(starts) <= most:
-        raise InputError(f"starts is {starts}; give a count from 1 to {most:,}, or one row for each run")
-    return spec.draw_starts(int(starts))
+    return spec.draw_starts(whole_number("starts", starts, 1, limits.TRACE_VALUES // spec.network.size))
 
 
 def _counter(progress: Progress | None, total: int) -> Callable[[int], None]:
@@ -128,22 +112,21 @@ def _counter(progress: Progress | None, total: int) -> Callable[[int], None]:
 
 def _blank_runs(batch: Batch, none: Runs) -> Runs:
     """Room for the batch's results, shaped after those of a call with no runs."""
-    if batch.starts.size * len(none.times) > limits.TRACE_VALUES:
-        raise InputError(
-            f"runs x neurons x times is past the limit of {limits.TRACE_VALUES:,}; ask for fewer"
-        )
+    batch.check_samples(len(none.times))
     arrays = {name: getattr(none, name) for name in _BY_RUN}
     room: dict[str, Any] = {name: np.empty((len(batch), *a.shape[1:]), a.dtype) for name, a in arrays.items()}
-    outputs = room.pop("sampled_outputs")
-    kept = {part.name: getattr(none, part.name) for part in fields(none)}
-    return _StoredRuns(**(kept | room), _sampled_outputs=outputs)
+    amplify = partial(_as_stored, room.pop("sampled_outputs"))
+    return replace(none, **room, _amplify=amplify)
+
+
+def _as_stored(outputs: Array, voltages: Array, times: Array) -> Array:
+    return outputs
 
 
 def _task_length(batch: Batch, runs: Runs, executor: Executor | None) -> int:
-    size = batch.network.size
-    values_per_run = size * (1 + len(runs.times) + (0 if batch.weights is None else size))
     even_share = -(-len(batch) // (_TASKS_PER_WORKER * workers_of(executor)))
-    return max(_FEWEST_RUNS_IN_A_TASK, min(even_share, _MOST_VALUES_IN_A_TASK // values_per_run))
+    fitting = _MOST_VALUES_IN_A_TASK // batch.values_per_run(len(runs.times))
+    return max(_FEWEST_RUNS_IN_A_TASK, min(even_share, fitting))
 
 
 _Task = tuple[System, Array, dict[str, Any]]
@@ -178,29 +161,17 @@ def _on_kernel(options: dict[str, Any], task: _Task) -> dict[str, Any]:
     return {name: getattr(runs, name) for name in _BY_RUN}
 
 
-def _on_scipy(options: dict[str, Any], task: _Task) -> dict[str, Any]:
+def _on_scipy(stop: float, times: Array, rtol: float, task: _Task) -> dict[str, Any]:
     """One run of a system that has more states than the kernel handles."""
-    from hopfield_analog.ode import single
+    from hopfield_analog.ode.rescue import rescue_run
 
     system, (start,), given = task
-    stop = options["stop"]
-    wanted = np.minimum([] if options["times"] is None else options["times"], stop)
-    times = np.union1d(np.linspace(0, stop, _SETTLING_POINTS), wanted)
-    # At the same tolerance SciPy's implicit methods are less exact than the kernel.
-    rtol = max(options["rtol"] / 10, 1e-13)
-    atol = np.minimum(rtol * system.state_scale(start, stop), np.min(given.get("atol", np.inf)))
-    try:
-        states = single.integrate(system, system.initial_state(start), times, rtol, atol)
-    except EngineError:
+    # A tolerance on the nodes may tighten the op-amps' states too, but never loosen them.
+    atol = None
+    if "atol" in given:
+        atol = np.minimum(rtol / 10 * system.state_scale(start, stop), np.min(given["atol"]))
+    if not (found := rescue_run(system, start, stop, times, rtol, atol)):
         return dict.fromkeys(_BY_RUN, np.nan) | {"status": [Status.FAILED], "steps": 0}
-    trace = Trace.of("ode", system.network, times, *system.observe(times, states))
-    samples = np.searchsorted(times, wanted)
-    return {
-        "voltages": trace.voltages[-1],
-        "outputs": trace.outputs[-1],
-        "settling_time": np.nan if trace.settling_time is None else trace.settling_time,
-        "status": [Status.RESCUED],
-        "steps": 0,
-        "sampled_voltages": trace.voltages[samples],
-        "sampled_outputs": trace.outputs[samples],
-    }
+    voltages, outputs, settled = found
+    values = (voltages[-1], outputs[-1], settled, [Status.RESCUED], 0, voltages[:-1], outputs[:-1])
+    return dict(zip(_BY_RUN, values, strict=True))

@@ -20,14 +20,7 @@ from hopfield_analog.studies.dynamics.orbit import Orbit, drive_periods
 from hopfield_analog.studies.dynamics.proofs import has_one_equilibrium
 from hopfield_analog.studies.dynamics.roots import newton
 from hopfield_analog.studies.dynamics.stability import spectra, zero_rate
-from hopfield_analog.studies.dynamics.steady import (
-    held,
-    jacobian_trace,
-    levels,
-    position,
-    simplified,
-    time_scale,
-)
+from hopfield_analog.studies.dynamics.steady import held, jacobian_trace, position, simplified, time_scale
 from hopfield_analog.studies.dynamics.tangents import (
     FULL_SPECTRUM_NEURONS,
     RESOLVED_SPREAD,
@@ -264,7 +257,7 @@ class _Study:
 
     def _verdict(self, signs: Array, outputs: Array) -> tuple[str, list[str]]:
         """From the exponents' signs, 0 where that is in doubt, and the last stretch of the run."""
-        is_still = np.max(np.ptp(levels(self.steady, outputs), axis=0)) < 1e-6
+        is_still = np.max(np.ptp(self.steady.amplifier.levels(outputs), axis=0)) < 1e-6
         must_rest = self.steady.weights.symmetrizer is not None or has_one_equilibrium(self.steady)
         if not self.periods and (
             is_still or must_rest or (signs[0] < 0 and self._circles_stable_point(outputs))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hopfield_analog.designs.memory import MemoryDesign, decided_bits, levels
+from hopfield_analog.designs.memory import MemoryDesign
 from hopfield_analog.discrete.run import DiscreteTrace
 from hopfield_analog.engines import simulate
 from hopfield_analog.model.arrays import Array
@@ -16,7 +16,7 @@ from hopfield_analog.results import Result, Summary, plain
 from hopfield_analog.spec.loading import SpecLike, load
 from hopfield_analog.spec.spec import Spec
 from hopfield_analog.studies.advice import advise, memory_of
-from hopfield_analog.units import Quantity
+from hopfield_analog.units import Quantity, known
 
 _CREEP = 0.02  # of an output's own size, over the last tenth of the run
 _RETURN_GAP = 0.02  # of the swing
@@ -93,8 +93,8 @@ class Recall(Result):
             "nearest": self.nearest,
             "wrong_bits": self.wrong_bits,
             "cue_overlap": float(np.mean(self.cue * nearest)),
-            "settling_time" if unit else "sweeps": None if settled is None else Quantity(settled, unit),
-            "period": None if self.period is None else Quantity(self.period, unit),
+            "settling_time" if unit else "sweeps": known(settled, unit),
+            "period": known(self.period, unit),
             "energy": Quantity(trace.energy[-1], trace.energy_unit),
             "state": self.state,
             "final_overlaps": self.overlaps[-1],
@@ -114,7 +114,7 @@ class Recall(Result):
 
     def _on_spurious(self) -> list[str]:
         design = self.design
-        bits = decided_bits(self.trace.network.amplifier, self.trace.outputs[-1])
+        bits = self.trace.network.amplifier.bits(self.trace.outputs[-1])
         if undecided := np.count_nonzero(bits == 0):
             causes = "the cue is balanced between patterns, the gain is too low, or their weights cancel"
             return [f"{undecided} of the outputs rest at the middle of their range: {causes}"]
@@ -142,9 +142,9 @@ def recall(spec: SpecLike, engine: str = "ode") -> Recall:
 def _creeps(trace: Trace) -> bool:
     """Whether an output, however small, is still on its way, as when too low a gain lets the cue fade."""
     amplifier = trace.network.amplifier
-    earlier, last = levels(amplifier, trace.outputs[[-1 - max(1, len(trace.time) // 10), -1]])
+    earlier, last = amplifier.levels(trace.outputs[[-1 - max(1, len(trace.time) // 10), -1]])
     is_moving = np.abs(last - earlier) > _CREEP * np.abs(last)
-    return bool(np.any(is_moving & (decided_bits(amplifier, trace.outputs[-1]) != 0)))
+    return bool(np.any(is_moving & (amplifier.bits(trace.outputs[-1]) != 0)))
 
 
 def _period(trace: Trace) -> float | None:

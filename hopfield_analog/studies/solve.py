@@ -18,7 +18,7 @@ from hopfield_analog.results import Result, Summary
 from hopfield_analog.spec.loading import SpecLike, load
 from hopfield_analog.spec.spec import Spec
 from hopfield_analog.studies.parallel import Executor, Progress, map_tasks
-from hopfield_analog.units import Quantity
+from hopfield_analog.units import Quantity, known
 
 # Only the signs at the end matter. Single runs may then end elsewhere, but their distribution is the same.
 _LOOSE_RTOL = 0.02
@@ -83,8 +83,9 @@ class Solution(Result):
         return median if median < np.inf else None
 
     def summary(self) -> Summary:
-        settling_time, valid = self.settling_time, self.answers.objectives[self.answers.feasible]
+        valid = self.answers.objectives[self.answers.feasible]
         return {
+            "name": self.spec.name,
             "engine": self.engine,
             **self.design.answer(self.spec.network, self.outputs),
             "objective": self.objective,
@@ -94,7 +95,7 @@ class Solution(Result):
             "feasible_starts": len(valid),
             "best_starts": int(self.reached_best.sum()),
             "median_objective": float(np.median(valid)) if len(valid) else None,
-            "settling_time": None if settling_time is None else Quantity(settling_time, "s"),
+            "settling_time": known(self.settling_time, "s"),
             "stop": Quantity(self.spec.stop, "s"),
             "notes": self._notes(),
         }
@@ -102,8 +103,7 @@ class Solution(Result):
     def _notes(self) -> list[str]:
         if not self.feasible:
             return ["no start ended on a valid tour; try more starts, a later stop, or the default gain"]
-        amplifier = self.spec.network.amplifier
-        undecided = np.abs(self.outputs - amplifier.middle) < amplifier.half_range / 2
+        undecided = np.abs(self.spec.network.amplifier.levels(self.outputs)) < 0.5
         notes = {
             "most outputs ended far from the rails; raise the gain": undecided.mean() > 0.5,
             "most starts had not settled; try a later stop": self.settling_time is None,

@@ -221,7 +221,7 @@ def _result(
         peaks=None if method.peaks_of is None else tuple(outcome.peaks for outcome in outcomes),
         notes=tuple(outcome.note for outcome in outcomes),
         neuron=neuron,
-        energy_unit="" if spec.network.normalised else "W",
+        energy_unit=spec.network.energy_unit,
         resumed=resumed,
         files=plan.variants.files,
     )

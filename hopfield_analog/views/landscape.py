@@ -16,7 +16,7 @@ from hopfield_analog.ode.many import run_many
 from hopfield_analog.studies.analysis import Analysis, Equilibrium
 from hopfield_analog.studies.dynamics.basins import settle
 from hopfield_analog.studies.dynamics.plane import Plane, overlap_plane
-from hopfield_analog.studies.dynamics.steady import levels, time_scale, voltages_at
+from hopfield_analog.studies.dynamics.steady import time_scale
 from hopfield_analog.units import format_value
 from hopfield_analog.views.figures import AxesLike, in_units, panels, plain_text
 
@@ -106,7 +106,7 @@ def _draw_one_neuron(speed: Axes, height: Axes, analysis: Analysis) -> None:
     network = analysis.network
     reach = max([2 / network.amplifier.steepness()[0], *(abs(p.voltages[0]) for p in analysis.equilibria)])
     even = np.linspace(-1, 1, 401)[:, None]
-    voltages = np.union1d(1.4 * reach * even, voltages_at(network, _EDGE * even))[:, None]
+    voltages = np.union1d(1.4 * reach * even, network.amplifier.voltages_at(_EDGE * even))[:, None]
     voltages = voltages[np.abs(voltages[:, 0]) <= 1.4 * reach]
     volts, x_label = in_units(2 * voltages, "node voltage n", "V")
     rates, energies = network.derivative(0.0, voltages), energy(network, 0.0, voltages)
@@ -131,7 +131,10 @@ def _square(axis: Array) -> Array:
 def _draw_two_neurons(drawn: list[Axes], analysis: Analysis) -> None:
     network, amplifier = analysis.network, analysis.network.amplifier
     grid = np.linspace(-_EDGE, _EDGE, _GRID)
-    voltages, axis = voltages_at(network, _square(grid)), amplifier.middle + amplifier.half_range * grid
+    voltages, axis = (
+        network.amplifier.voltages_at(_square(grid)),
+        amplifier.middle + amplifier.half_range * grid,
+    )
     heights = energy(network, 0.0, voltages).reshape(_GRID, _GRID)
     unit, label = _energy_axis(analysis, heights)
     contours = drawn[0]
@@ -141,7 +144,7 @@ def _draw_two_neurons(drawn: list[Axes], analysis: Analysis) -> None:
     contours.streamplot(axis, axis, flow[0], flow[1], color="0.35", linewidth=0.5, density=0.8, arrowsize=0.7)
     angles = np.linspace(0, 2 * np.pi, 12, endpoint=False) + 0.2
     ring = np.column_stack([np.cos(angles), np.sin(angles)])
-    starts = voltages_at(network, 0.95 * ring / np.max(np.abs(ring), axis=1, keepdims=True))
+    starts = network.amplifier.voltages_at(0.95 * ring / np.max(np.abs(ring), axis=1, keepdims=True))
     _draw_runs(contours, _runs(analysis, np.vstack([starts, analysis.spec.start])))
     _draw_surface(drawn[1], axis, heights / unit, label)
     _draw_basins(drawn[2], analysis)
@@ -185,12 +188,14 @@ def _draw_surface(panel: Any, axis: Array, heights: Array, label: str) -> None:
 
 def _draw_basins(panel: Axes, analysis: Analysis) -> None:
     amplifier, attractors = analysis.network.amplifier, analysis.attractors
-    trial = settle(analysis.network, voltages_at(analysis.network, _square(np.array([-0.5, 0.6]))))
+    trial = settle(analysis.network, analysis.network.amplifier.voltages_at(_square(np.array([-0.5, 0.6]))))
     side = int(np.clip(np.sqrt(trial.affordable_runs), *_BASIN_GRID))
     # The two axes' cells are a little out of step, so that no start lies on a diagonal boundary.
     cells = _square((np.arange(side) + 0.5) * 2 / side - 1) + np.array([0.0, 0.01 / side])
     fates = (
-        analysis.destinations(voltages_at(analysis.network, cells)) if attractors else np.full(side**2, -1)
+        analysis.destinations(analysis.network.amplifier.voltages_at(cells))
+        if attractors
+        else np.full(side**2, -1)
     )
     tints = [0.45 + 0.55 * np.array(to_rgb(f"C{k}")) for k in range(len(attractors))]
     colours = np.array([*tints, (0.92, 0.92, 0.92)])
@@ -212,14 +217,17 @@ def _draw_plane(panel: Axes, analysis: Analysis, plane: Plane) -> None:
     for row, places in zip(heights, _square(axis).reshape(side, side, 2), strict=True):
         states = plane.levels_at(places)
         inside = np.max(np.abs(states), axis=1) < 1
-        row[inside] = energy(network, 0.0, voltages_at(network, states[inside]))
+        row[inside] = energy(network, 0.0, network.amplifier.voltages_at(states[inside]))
     unit, label = _energy_axis(analysis, heights)
     _draw_contours(panel, axis, axis, heights / unit, f"{label} in this plane")
     angles = np.linspace(0, 2 * np.pi, 16, endpoint=False) + 0.1
     ring = plane.levels_at(np.column_stack([np.cos(angles), np.sin(angles)]))
-    starts = voltages_at(network, 0.3 * ring / np.max(np.abs(ring), axis=1, keepdims=True))
-    _draw_runs(panel, plane.place(levels(network, _runs(analysis, np.vstack([starts, analysis.spec.start])))))
-    _mark(panel, analysis, lambda point: plane.place(levels(network, point.outputs)))
+    starts = network.amplifier.voltages_at(0.3 * ring / np.max(np.abs(ring), axis=1, keepdims=True))
+    _draw_runs(
+        panel,
+        plane.place(network.amplifier.levels(_runs(analysis, np.vstack([starts, analysis.spec.start])))),
+    )
+    _mark(panel, analysis, lambda point: plane.place(network.amplifier.levels(point.outputs)))
     panel.set(xlim=(-1.05, 1.05), ylim=(-1.05, 1.05), aspect="equal")
     panel.set_xlabel(plain_text(plane.names[0]), parse_math=False)
     panel.set_ylabel(plain_text(plane.names[1]), parse_math=False)

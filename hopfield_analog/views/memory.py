@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from hopfield_analog.designs.memory import levels
 from hopfield_analog.discrete.run import DiscreteTrace
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.trace import Trace
@@ -93,8 +92,8 @@ def _pictures(result: Recall) -> list[tuple[str, Any]]:
     name = plain_text(design.names[result.nearest - 1], 16)
     return [
         ("cue", result.cue),
-        *((label, levels(amplifier, outputs)) for label, outputs in on_the_way),
-        (f"result: {result.outcome}", levels(amplifier, trace.outputs[-1])),
+        *((label, amplifier.levels(outputs)) for label, outputs in on_the_way),
+        (f"result: {result.outcome}", amplifier.levels(trace.outputs[-1])),
         (f"{'stored' if result.pattern else 'nearest'}: {name}", design.stored[result.nearest - 1]),
     ]
 

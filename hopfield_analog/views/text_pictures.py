@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from hopfield_analog.designs.memory import decided_bits
 from hopfield_analog.studies.recall import Recall
 
 _MARKS = np.array([".", "?", "#"])
@@ -14,7 +13,7 @@ def recall_as_text(result: Recall) -> str:
     rows, columns = result.design.pictures.shape[1:]
     if rows == 1 or max(rows, columns) > _LARGEST_SIDE:
         return ""
-    last = decided_bits(result.trace.network.amplifier, result.trace.outputs[-1])
+    last = result.trace.network.amplifier.bits(result.trace.outputs[-1])
     cue, end = (
         ["".join(row) for row in _MARKS[bits.astype(int) + 1].reshape(rows, columns)]
         for bits in (result.cue, last)

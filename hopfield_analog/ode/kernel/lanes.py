@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from hopfield_analog.model.arrays import Array
+from hopfield_analog.model.settling import SETTLED_SHARE_OF_RUN
 from hopfield_analog.ode.kernel import layout as at
 from hopfield_analog.ode.kernel.layout import Parameters, Results, Settings, Space, Status, Waves
-from hopfield_analog.ode.kernel.settling import SETTLED_SHARE_OF_RUN, settling_time
+from hopfield_analog.ode.kernel.settling import settling_time
 from hopfield_analog.ode.kernel.simd import inlined
 from hopfield_analog.ode.kernel.tableau import STAGES
 

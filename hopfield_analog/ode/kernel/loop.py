@@ -8,6 +8,7 @@ from typing import Any
 
 from numba import njit
 
+from hopfield_analog.model import settling
 from hopfield_analog.ode.kernel import layout as at
 from hopfield_analog.ode.kernel.lanes import RUNNING, SETTLED, judge, load, plan, unload
 from hopfield_analog.ode.kernel.layout import Parameters, Results, Settings, Space, Waves
@@ -74,9 +75,8 @@ def _compiled(sources: str) -> Callable[..., tuple[int, bool]]:
 
 
 def _fingerprint() -> str:
-    return sha256(
-        b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    ).hexdigest()
+    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(settling.__file__)]
+    return sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 
 advance = _compiled(_fingerprint())

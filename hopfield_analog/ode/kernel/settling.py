@@ -1,4 +1,4 @@
-"""When a run settled, as `Trace.settling_time` defines it, and whether it has come to rest.
+"""When a run settled, as `model.settling` defines it, and whether it has come to rest.
 
 The settling time depends on the last state, so it is found afterwards, from marks: states that are
 kept whenever some node has moved by a quarter of the settling band.
@@ -9,15 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from hopfield_analog.model.settling import BAND, QUIETEST_NODE, SMALLEST_SCALE
 from hopfield_analog.ode.kernel import layout as at
 from hopfield_analog.ode.kernel.layout import Settings, Space
 from hopfield_analog.ode.kernel.simd import inlined
 
-BAND = 0.01
-QUIETEST_NODE = 1e-3
-SETTLED_SHARE_OF_RUN = 0.9
 MARK_SPACING = BAND / 4
-_SMALLEST_SCALE = 1e-12
 # A run rests while it stays this many tolerances from its anchor; the solver's own jitter is less.
 _REST_RADIUS = 3.0
 
@@ -36,7 +33,7 @@ def leave_mark(space: Space, size: int, index: int) -> None:
 def settling_time(space: Space, size: int, index: int) -> float:
     """When the run last entered the band around its present state, or its oldest mark if that is later."""
     lane, nodes, length = space.lanes[index], space.nodes, space.history.shape[1]
-    floor = max(QUIETEST_NODE * space.signals[at.TOP_PEAK, index], _SMALLEST_SCALE)
+    floor = max(QUIETEST_NODE * space.signals[at.TOP_PEAK, index], SMALLEST_SCALE)
     for i in range(size):
         nodes[at.SCRATCH, i, index] = 1 / (BAND * max(nodes[at.PEAK, i, index], floor))
     inside_time, inside = lane.time, 0.0

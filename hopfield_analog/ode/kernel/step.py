@@ -3,11 +3,12 @@
 from typing import Any
 
 from hopfield_analog.model.arrays import Array
+from hopfield_analog.model.settling import QUIETEST_NODE
 from hopfield_analog.ode.kernel import curves
 from hopfield_analog.ode.kernel import layout as at
 from hopfield_analog.ode.kernel.layout import Settings, Space
 from hopfield_analog.ode.kernel.products import FACTORED, Synapses, multiply
-from hopfield_analog.ode.kernel.settling import MARK_SPACING, QUIETEST_NODE
+from hopfield_analog.ode.kernel.settling import MARK_SPACING
 from hopfield_analog.ode.kernel.simd import (
     Pack,
     Row,

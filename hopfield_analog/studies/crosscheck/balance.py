@@ -10,7 +10,7 @@ import numpy as np
 
 from hopfield_analog.model.arrays import Array, Mask
 from hopfield_analog.model.network import Network
-from hopfield_analog.model.trace import node_scales
+from hopfield_analog.model.settling import node_scales
 from hopfield_analog.studies.crosscheck.record import Record, even_edges
 
 # What ngspice's arithmetic and the ideal op-amp's finite gain leave, as a share of a node's currents.

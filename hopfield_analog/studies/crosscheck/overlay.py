@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from hopfield_analog.model.arrays import Array, Indices, Mask
-from hopfield_analog.model.trace import Trace, node_scales
+from hopfield_analog.model.settling import node_scales
+from hopfield_analog.model.trace import Trace
 from hopfield_analog.studies.crosscheck.noise import Noise, estimate_noise
 from hopfield_analog.studies.crosscheck.record import Record, block_means, even_edges
 

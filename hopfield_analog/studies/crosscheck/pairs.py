@@ -4,7 +4,7 @@ import numpy as np
 
 from hopfield_analog.errors import InputError
 from hopfield_analog.model.arrays import Array
-from hopfield_analog.model.trace import node_scales
+from hopfield_analog.model.settling import node_scales
 from hopfield_analog.spice.resample import resample
 from hopfield_analog.studies.crosscheck.noise import Noise, estimate_noise
 from hopfield_analog.studies.crosscheck.overlay import Overlay

@@ -6,12 +6,13 @@ import numpy as np
 
 from hopfield_analog.errors import InputError
 from hopfield_analog.model.arrays import Array
-from hopfield_analog.model.trace import Trace, node_scales
+from hopfield_analog.model.settling import node_scales
+from hopfield_analog.model.trace import Trace
 from hopfield_analog.results import Result, Summary
 from hopfield_analog.spec.spec import Spec
 from hopfield_analog.studies.crosscheck.overlay import Overlay
 from hopfield_analog.studies.crosscheck.suspects import Suspect
-from hopfield_analog.units import Quantity
+from hopfield_analog.units import Quantity, known
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +106,7 @@ class Comparison(Result):
 
     def summary(self) -> Summary:
         optional = {
-            "parting_time": _quantity(self.parting_time, "s"),
+            "parting_time": known(self.parting_time, "s"),
             "local_error": self.local_error,
             "growth": self.growth,
         }
@@ -127,7 +128,7 @@ class Comparison(Result):
         return [
             {
                 "engine": side,
-                "settling_time": _quantity(trace.settling_time, "s"),
+                "settling_time": known(trace.settling_time, "s"),
                 "start_energy": Quantity(trace.energy[0], trace.energy_unit),
                 "final_energy": Quantity(trace.energy[-1], trace.energy_unit),
                 "energy_fell": trace.energy_fell,
@@ -139,7 +140,7 @@ class Comparison(Result):
         if not self.runs:
             return None
         return {
-            "difference": _quantity(self.energy_difference, self.ode.energy_unit),
+            "difference": known(self.energy_difference, self.ode.energy_unit),
             "must_fall": self.ode.energy_must_fall,
             "may_rise_because": self.ode.reasons_energy_may_rise,
         }
@@ -153,7 +154,7 @@ class Comparison(Result):
             "error_from_ideal": self.design_error,
             "same_final_signs": not flipped.any(),
             "flipped_neurons": np.flatnonzero(flipped) + 1,
-            "ideal_settling_time": _quantity(self.ideal.settling_time, "s"),
+            "ideal_settling_time": known(self.ideal.settling_time, "s"),
         }
 
     def _neurons(self) -> list[Summary]:
@@ -174,7 +175,3 @@ class Comparison(Result):
             }
         rows = zip(*(np.asarray(column).tolist() for column in columns.values()), strict=True)
         return [dict(zip(columns, row, strict=True)) for row in rows]
-
-
-def _quantity(value: float | None, unit: str) -> Quantity | None:
-    return None if value is None else Quantity(value, unit)

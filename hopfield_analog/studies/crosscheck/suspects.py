@@ -10,7 +10,7 @@ import numpy as np
 from hopfield_analog.hardware.circuit import Circuit
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.results import Summary
-from hopfield_analog.units import Quantity
+from hopfield_analog.units import known
 
 # Fits whose squared misfits are this close cannot be told apart.
 _TIE = 12.0
@@ -35,9 +35,7 @@ class Suspect:
     """Whether the run cannot tell it from another suspect in the list."""
 
     def summary(self) -> Summary:
-        nominal, apparent = (
-            None if v is None else Quantity(v, self.unit) for v in (self.nominal, self.apparent)
-        )
+        nominal, apparent = known(self.nominal, self.unit), known(self.apparent, self.unit)
         return {**vars(self), "nominal": nominal, "apparent": apparent}
 
 

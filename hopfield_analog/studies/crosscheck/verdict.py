@@ -9,8 +9,9 @@ import numpy as np
 from hopfield_analog.engines import circuit_of
 from hopfield_analog.hardware.circuit import Circuit
 from hopfield_analog.model.arrays import Mask
+from hopfield_analog.model.settling import node_scales
 from hopfield_analog.model.system import System
-from hopfield_analog.model.trace import Trace, node_scales
+from hopfield_analog.model.trace import Trace
 from hopfield_analog.spec.spec import Spec
 from hopfield_analog.studies.crosscheck import faults
 from hopfield_analog.studies.crosscheck.balance import Balance, exact_balance

@@ -12,13 +12,7 @@ from hopfield_analog.model.network import Network
 from hopfield_analog.ode.many import Status, run_many
 from hopfield_analog.studies.dynamics.metered import OverBudget, metered_run
 from hopfield_analog.studies.dynamics.roots import groups, newton
-from hopfield_analog.studies.dynamics.steady import (
-    DENSE_NEURONS,
-    derivative_cost,
-    levels,
-    position,
-    time_scale,
-)
+from hopfield_analog.studies.dynamics.steady import DENSE_NEURONS, derivative_cost, position, time_scale
 
 UNSETTLED, RUNAWAY, CONTINUUM = -1, -2, -3
 """The fates of a run other than an attractor's index."""
@@ -105,9 +99,7 @@ def _last_two(network: Network, starts: Array, stop: float, is_first: bool) -> t
 
 
 def _runs_away(network: Network, earlier: Array, last: Array) -> Mask:
-    change = levels(network, network.amplifier.output(last)) - levels(
-        network, network.amplifier.output(earlier)
-    )
+    change = network.amplifier.levels_at(last) - network.amplifier.levels_at(earlier)
     charging = (np.abs(last) > (1 + _STILL) * np.abs(earlier)) & (network.conductance == 0)
     return np.asarray((np.max(np.abs(change), axis=1) < 10 * _STILL) & charging.any(axis=1))
 

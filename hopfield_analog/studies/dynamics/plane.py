@@ -9,7 +9,6 @@ from hopfield_analog.designs.memory import MemoryDesign
 from hopfield_analog.errors import InputError
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.studies.analysis import Analysis
-from hopfield_analog.studies.dynamics.steady import levels
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +49,7 @@ def overlap_plane(analysis: Analysis, patterns: Sequence[int] | None = None) -> 
             "of patterns that are neither equal nor inverse"
         )
     attractors = [
-        (np.sign(levels(network, point.outputs).round(6)), f"overlap with attractor {number}")
+        (np.sign(network.amplifier.levels(point.outputs).round(6)), f"overlap with attractor {number}")
         for number, point in enumerate(analysis.attractors, 1)
     ]
     neurons = np.eye(2, network.size), ("output a1, from rail to rail", "output a2, from rail to rail")

@@ -12,7 +12,7 @@ from scipy.optimize import lsq_linear
 
 from hopfield_analog.model.arrays import Array, Indices, Mask
 from hopfield_analog.model.network import Network
-from hopfield_analog.studies.dynamics.steady import DENSE_NEURONS, current_scale, voltages_at
+from hopfield_analog.studies.dynamics.steady import DENSE_NEURONS, current_scale
 
 _LARGEST_SEARCH = 32  # neurons
 # In matrix entries, summed over the boxes examined.
@@ -99,7 +99,7 @@ class _Balance:
         return np.where(self.leaky, bounds, [[-1.0], [1.0]])[None]
 
     def voltages(self, x: Array) -> Array:
-        unloaded = voltages_at(self.network, np.clip(x, -1 + 1e-14, 1 - 1e-14))
+        unloaded = self.network.amplifier.voltages_at(np.clip(x, -1 + 1e-14, 1 - 1e-14))
         return np.where(self.leaky, x / self.network.amplifier.steepness(), unloaded)
 
     def examine(self, boxes: Array) -> tuple[Array, Array, Array]:

@@ -11,7 +11,6 @@ from hopfield_analog.studies.dynamics.steady import (
     current_scale,
     jacobian_product,
     jacobians,
-    levels,
     position,
     time_scale,
 )
@@ -61,7 +60,7 @@ def _at_infinity(network: Network, voltages: Array) -> Mask:
     """A smooth amplifier reaches its rail only by rounding, so with no leak that balance is no root."""
     if network.amplifier.shape.name == "saturating":
         return np.zeros(len(voltages), dtype=bool)
-    on_rail = np.abs(levels(network, network.amplifier.output(voltages))) > 1 - 1e-9
+    on_rail = np.abs(network.amplifier.levels_at(voltages)) > 1 - 1e-9
     return np.asarray(np.any(on_rail & (network.conductance == 0), axis=1))
 
 

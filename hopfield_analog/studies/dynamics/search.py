@@ -9,7 +9,7 @@ from hopfield_analog.model.network import Network
 from hopfield_analog.studies.dynamics.proofs import enclose, has_one_equilibrium
 from hopfield_analog.studies.dynamics.roots import distinct, groups, newton
 from hopfield_analog.studies.dynamics.stability import Spectrum, lies_on_continuum, spectra, zero_rate
-from hopfield_analog.studies.dynamics.steady import DENSE_NEURONS, levels, voltages_at
+from hopfield_analog.studies.dynamics.steady import DENSE_NEURONS
 
 CONTRACTION = "a contraction: the feedback is too weak to hold two states"
 BRANCH_AND_BOUND = "interval branch and bound"
@@ -64,8 +64,8 @@ def _guesses(network: Network, known: Array, corners: Array, random: np.random.G
     tried = [random.uniform(-1, 1, (count // 2, network.size))]
     if len(known):
         pairs = np.unique(np.sort(random.integers(len(known), size=(count // 2, 2))), axis=0)
-        tried.append(levels(network, network.amplifier.output(known))[pairs].mean(axis=1))
-    guesses = [voltages_at(network, level) for level in tried]
+        tried.append(network.amplifier.levels_at(known)[pairs].mean(axis=1))
+    guesses = [network.amplifier.voltages_at(level) for level in tried]
     if np.all(network.conductance > 0):
         guesses.append((network.weights.product(corners) + network.bias) / network.conductance)
     return guesses
@@ -75,7 +75,7 @@ def _classified(network: Network, roots: Array, method: str) -> Found:
     roots = distinct(network, roots, _SAME)
     eigenvalues = spectra(network, roots)
     # With no leak, a node past the corner of its amplifier is in balance however much further it goes.
-    past_corner = np.abs(levels(network, network.amplifier.output(roots))) > 1 - 1e-9
+    past_corner = np.abs(network.amplifier.levels_at(roots)) > 1 - 1e-9
     on_ray = np.any(past_corner & (network.conductance == 0), axis=1)
     is_singular = ~on_ray & (np.min(np.abs(eigenvalues), axis=1) <= zero_rate(network))
     singular = np.flatnonzero(is_singular)

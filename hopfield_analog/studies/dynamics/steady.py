@@ -47,7 +47,7 @@ def time_scale(network: Network) -> float:
 def current_scale(network: Network) -> Array:
     """(N,) the most that synapses and bias can drive into each node, never 0."""
     amplifier = network.amplifier
-    drive = network.weights.abs_row_bounds * (abs(amplifier.middle) + amplifier.half_range)
+    drive = network.weights.abs_row_bounds * amplifier.peak
     drive = drive + np.abs(network.bias) + network.conductance / amplifier.steepness()
     return np.where(drive > 0, drive, 1.0)
 
@@ -55,17 +55,6 @@ def current_scale(network: Network) -> Array:
 def position(network: Network, voltages: Array) -> Array:
     """Coordinates to measure distance in: absolute where an amplifier is steep, relative on its rails."""
     return np.arcsinh(network.amplifier.steepness() * voltages)
-
-
-def levels(network: Network, outputs: Array) -> Array:
-    """Outputs on the scale where the rails are -1 and 1."""
-    return (outputs - network.amplifier.middle) / network.amplifier.half_range
-
-
-def voltages_at(network: Network, level: Array) -> Array:
-    """The inverse of `levels`, then of the amplifier."""
-    amplifier = network.amplifier
-    return amplifier.inverse(amplifier.middle + amplifier.half_range * level)
 
 
 def derivative_cost(network: Network) -> int:

@@ -11,10 +11,10 @@ import numpy as np
 
 from hopfield_analog import limits
 from hopfield_analog.errors import InputError, quoted
-from hopfield_analog.files.fields import Count, Kind, Number
-from hopfield_analog.files.section import Section
+from hopfield_analog.files.fields import Count, Number
 from hopfield_analog.hardware.options import written_out
-from hopfield_analog.spec.document import KeyPath, parse_yaml, split_key
+from hopfield_analog.spec.changes import field_at
+from hopfield_analog.spec.document import parse_yaml, split_key
 from hopfield_analog.spec.loading import load
 from hopfield_analog.spec.spec import Spec
 from hopfield_analog.units import Quantity, parse_value
@@ -88,21 +88,6 @@ def load_run(spec: Spec, changes: Mapping[str, Any]) -> Spec:
         return load(spec, changes)
     except InputError as error:
         raise InputError(re.sub("^--set: ", "sweep: ", str(error))) from None
-
-
-def field_at(spec: Spec, path: KeyPath) -> tuple[Kind | None, Any]:
-    """The kind and the validated value of the field that holds `path`."""
-    kind, value = None, spec.sections
-    for part in path:
-        if isinstance(value, Section):
-            fields = {(f.alias or name).casefold(): (name, f) for name, f in type(value).model_fields.items()}
-            if part not in fields:
-                return None, None
-            name, field = fields[part]
-            kind, value = next((m for m in field.metadata if isinstance(m, Kind)), None), getattr(value, name)
-        elif isinstance(value, list) and kind is None:
-            value = value[int(part) - 1]
-    return kind, value
 
 
 @dataclass(frozen=True)

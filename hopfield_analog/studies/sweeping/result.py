@@ -14,7 +14,7 @@ from hopfield_analog.model.arrays import Array, Indices, Mask
 from hopfield_analog.results import Result, Summary, plain
 from hopfield_analog.studies.sweeping.axes import Axis
 from hopfield_analog.studies.sweeping.peaks import distinct_peaks
-from hopfield_analog.units import Quantity
+from hopfield_analog.units import known
 
 TABLE_SUFFIXES = (".csv",)
 _ROWS_SHOWN = 20
@@ -130,7 +130,7 @@ class Sweep(Result):
             record = {axis.name: axis.shown(i) for axis, i in zip(self.axes, self.indices[row], strict=True)}
             record |= {"direction": directions[row]} if directions else {}
             record |= {name: column[row] for name, column in self.answers.items()}
-            record["settling_time"] = _quantity(self.settling_time[row], "s")
+            record["settling_time"] = known(self.settling_time[row], "s")
             records.append(record | (self._whole_run(row) if in_full else self._glimpse(row)))
         return records
 
@@ -144,16 +144,12 @@ class Sweep(Result):
         if self.peaks is not None:
             peaks = self.peaks[row]
             low, high = (peaks.min(), peaks.max()) if len(peaks) else (np.nan, np.nan)
-            ends = {"lowest_peak": _quantity(low, "V"), "highest_peak": _quantity(high, "V")}
+            ends = {"lowest_peak": known(low, "V"), "highest_peak": known(high, "V")}
             return {"distinct_peaks": distinct_peaks(peaks), **ends}
-        glimpse = {"energy": _quantity(self.energy[row], self.energy_unit)}
+        glimpse = {"energy": known(self.energy[row], self.energy_unit)}
         if self.outputs.shape[1] > _NEURONS_SHOWN:
             return glimpse | {f"a{self.neuron}": self.outputs[row, self.neuron - 1].round(4) + 0.0}
         return glimpse | {"outputs": self.outputs[row].round(4) + 0.0}
-
-
-def _quantity(value: float, unit: str) -> Quantity | None:
-    return None if np.isnan(value) else Quantity(value, unit)
 
 
 def _csv_cell(value: Any) -> Any:

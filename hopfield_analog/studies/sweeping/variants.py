@@ -12,10 +12,10 @@ from hopfield_analog.designs.equations import CircuitDesign, WeightsDesign
 from hopfield_analog.errors import InputError
 from hopfield_analog.files.fields import Matrix, SquareWeights, Values
 from hopfield_analog.model.weights import DenseWeights, FactoredWeights, SparseWeights, Weights
-from hopfield_analog.spec.changes import with_change
+from hopfield_analog.spec.changes import field_at, with_change
 from hopfield_analog.spec.document import join_key, split_key
 from hopfield_analog.spec.spec import Spec
-from hopfield_analog.studies.sweeping.axes import Axis, field_at, load_run
+from hopfield_analog.studies.sweeping.axes import Axis, load_run
 
 _INDEPENDENT_SECTIONS = ("amplifier", "readout", "initial", "simulation", "hardware")
 
