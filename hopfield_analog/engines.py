@@ -15,11 +15,11 @@ from hopfield_analog.model.system import System
 from hopfield_analog.model.trace import Steps, Trace
 from hopfield_analog.spec.loading import SpecLike, load, located
 from hopfield_analog.spec.spec import Spec
-from hopfield_analog.spice.analysis import DEFAULT_RTOL, Analysis, plan_analysis
 from hopfield_analog.spice.netlist import netlist_text
 from hopfield_analog.spice.opamps import vendor_lines
 from hopfield_analog.spice.process import start_ngspice
 from hopfield_analog.spice.pyspice import pyspice_circuit
+from hopfield_analog.spice.transient import DEFAULT_RTOL, Transient, plan_transient
 
 ANALOG_ENGINES = ("ode", "spice")
 _TIGHTEST_RTOL = 1e-13
@@ -46,14 +46,14 @@ def netlist(spec: SpecLike, *, rtol: float | None = None) -> str:
     """The ngspice netlist of the spec's circuit."""
     spec = load(spec)
     circuit = circuit_of(spec)
-    return netlist_text(spec.name, circuit, spec.start, _analysis(spec, circuit, checked_rtol(rtol)))
+    return netlist_text(spec.name, circuit, spec.start, _transient(spec, circuit, checked_rtol(rtol)))
 
 
 def to_pyspice(spec: SpecLike) -> Any:
     """The same parts, start and tolerances as a `PySpice.Spice.Netlist.Circuit`."""
     spec = load(spec)
     circuit = circuit_of(spec)
-    return pyspice_circuit(spec.name, circuit, spec.start, _analysis(spec, circuit, None))
+    return pyspice_circuit(spec.name, circuit, spec.start, _transient(spec, circuit, None))
 
 
 def circuit_of(spec: Spec) -> Circuit:
@@ -90,7 +90,7 @@ def running_spice(
     """Start ngspice on the spec's netlist (or on `text`), and give a function that waits for its trace."""
     times, built = spec.times, circuit or circuit_of(spec)
     if text is None:
-        text = netlist_text(spec.name, built, spec.start, _analysis(spec, built, rtol))
+        text = netlist_text(spec.name, built, spec.start, _transient(spec, built, rtol))
     with start_ngspice(text, spec.sections.simulation.timeout) as job:
 
         def finish() -> Trace:
@@ -106,9 +106,9 @@ def running_spice(
         yield finish
 
 
-def _analysis(spec: Spec, circuit: Circuit, rtol: float | None) -> Analysis:
+def _transient(spec: Spec, circuit: Circuit, rtol: float | None) -> Transient:
     usual = _VENDOR_RTOL if circuit.stages and circuit.stages.opamp.vendor else DEFAULT_RTOL
-    return plan_analysis(circuit, spec.network, spec.start, spec.stop, rtol or usual)
+    return plan_transient(circuit, spec.network, spec.start, spec.stop, rtol or usual)
 
 
 def _annotated(trace: Trace, circuit: Circuit, system: System, steps: Steps | None) -> Trace:

@@ -27,7 +27,7 @@ class Result(ABC):
         return "".join(_html_table(table) for table in tables(self.summary()))
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     title: str
     header: list[str]  # empty for a table of names and values
     rows: list[list[str]]
@@ -46,12 +46,12 @@ def plain(value: Any) -> Any:
     return value
 
 
-def tables(summary: Summary, title: str = "") -> Iterator[Table]:
+def tables(summary: Summary, title: str = "") -> Iterator[TextTable]:
     """The summary laid out for people: its simple values first, then a table for each nested part."""
     nested = {name: value for name, value in summary.items() if _is_nested(value)}
     simple = [[_label(name), _cell(value)] for name, value in summary.items() if name not in nested]
     if shown := [row for row in simple if row[1]]:
-        yield Table(title, [], shown)
+        yield TextTable(title, [], shown)
     for name, value in nested.items():
         heading = f"{title}: {_label(name)}" if title else _label(name)
         if isinstance(value, Mapping):
@@ -60,7 +60,7 @@ def tables(summary: Summary, title: str = "") -> Iterator[Table]:
         if len(value) > _ROWS_SHOWN:
             heading += f" (first {_ROWS_SHOWN} of {len(value)}; the JSON has all)"
         rows = [[_cell(record.get(column)) for column in value[0]] for record in value[:_ROWS_SHOWN]]
-        yield Table(heading, [_label(column) for column in value[0]], rows)
+        yield TextTable(heading, [_label(column) for column in value[0]], rows)
 
 
 def _is_nested(value: Any) -> bool:
@@ -88,7 +88,7 @@ def _cell(value: Any) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in str(value))
 
 
-def _html_table(table: Table) -> str:
+def _html_table(table: TextTable) -> str:
     def row(cells: list[str], tag: str) -> str:
         inner = "".join(f'<{tag} style="text-align:left">{escape(cell)}</{tag}>' for cell in cells)
         return f"<tr>{inner}</tr>" if cells else ""

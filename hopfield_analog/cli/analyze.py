@@ -60,7 +60,7 @@ def analyze(
         raise InputError("--patterns chooses the axes of the landscape; give --plot FILE and no --exponents")
     axes, plane, seconds = _numbers("--neurons", neurons), _numbers("--patterns", patterns), _time(duration)
     if portrait:
-        from hopfield_analog.views.chaos import neuron_pairs
+        from hopfield_analog.views.portrait import neuron_pairs
 
         neuron_pairs(axes, spec.network.size)  # refuse wrong ones before the work
     analysis = ha.analyze(spec, starts=starts)

@@ -12,7 +12,7 @@ from hopfield_analog.errors import InputError, KeyedError, quoted, suggest, unde
 from hopfield_analog.files.bits import common_shape, read_pattern
 from hopfield_analog.files.drawings import read_drawing
 from hopfield_analog.files.fields import Context, Values, sized
-from hopfield_analog.files.patterns import Grid, Patterns, PatternSet
+from hopfield_analog.files.patterns import Patterns, PatternSet, PictureShape
 from hopfield_analog.model.amplifier import Amplifier
 from hopfield_analog.model.arrays import Array, Mask
 from hopfield_analog.model.network import Network
@@ -30,7 +30,7 @@ class MemoryDesign(Design):
 
     type: Literal["memory"]
     patterns: Annotated[PatternSet, Patterns()]
-    shape: Annotated[Any, Grid()] = None
+    shape: Annotated[Any, PictureShape()] = None
     rule: Rule = "hebb"
     keep_diagonal: bool = False
     cue: Annotated[Any, Cue()] = None

@@ -1,4 +1,4 @@
-"""The discrete model of a Network, and its path from a start to a fixed point or a cycle."""
+"""The discrete model of a Network, and its course from a start to a fixed point or a cycle."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ _LEAST_FIELD = 1e-300
 _INTERPRETED_NEURONS = 128
 
 
-class Path(NamedTuple):
+class Course(NamedTuple):
     outputs: list[Array]  # each (N,) V: the start, then one for each sweep
     fields: list[Array]  # each (N,) A
     period: int | None
@@ -72,7 +72,7 @@ class DiscreteModel:
         fields = self.fields(outputs)
         return np.where(np.abs(fields) > self.ties, np.sign(fields), 0.0)
 
-    def settle(self, signs: Array, order: Indices | None) -> Path:
+    def settle(self, signs: Array, order: Indices | None) -> Course:
         """Sweep in `order`, or all at once without one, until a state comes back."""
         outputs = self.outputs(signs)
         states, fields = [outputs], [self.fields(outputs)]
@@ -87,8 +87,8 @@ class DiscreteModel:
             states.append(outputs)
             fields.append(following)
             if (first := seen.setdefault(self._key(outputs), count)) < count:
-                return Path(states, fields, count - first)
-        return Path(states, fields, None)
+                return Course(states, fields, count - first)
+        return Course(states, fields, None)
 
     def _key(self, outputs: Array) -> bytes:
         return (outputs == self.amplifier.high).tobytes() + (outputs == self.amplifier.low).tobytes()

@@ -57,8 +57,8 @@ def run(network: Network, start: Array, update: Update = "asynchronous", seed: i
     """From the signs of the node voltages `start` to a fixed point or a cycle."""
     model = model_of(network)
     order = update_order(update, random_stream(seed, "order"), network.size)
-    path = model.settle(start, order)
-    outputs, fields = np.array(path.outputs), np.array(path.fields)
+    course = model.settle(start, order)
+    outputs, fields = np.array(course.outputs), np.array(course.fields)
     voltages = fields
     if not network.normalised:
         voltages = fields / np.where(network.conductance > 0, network.conductance, 1.0)
@@ -77,7 +77,7 @@ def run(network: Network, start: Array, update: Update = "asynchronous", seed: i
         reasons_energy_may_rise=_reasons_energy_may_rise(model, update),
         network=network,
         update=update,
-        period=path.period,
+        period=course.period,
         order=order,
     )
 

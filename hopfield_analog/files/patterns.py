@@ -46,7 +46,7 @@ class PatternSet:
     """Whether the rows stand in equal blocks, each of which may be meant as one picture."""
 
 
-class Grid(Kind):
+class PictureShape(Kind):
     """A number of neurons, or `[rows, columns]`."""
 
     def read(self, value: Any, context: Context) -> tuple[int, int]:
@@ -64,7 +64,7 @@ class Grid(Kind):
 
 class RandomPatterns(Section):
     random: Annotated[int, Count(1, limits.PATTERNS)]
-    size: Annotated[Any, Grid()]
+    size: Annotated[Any, PictureShape()]
     seed: Annotated[int | None, Count()] = None
 
     def draw(self, spec_seed: int) -> PatternSet:

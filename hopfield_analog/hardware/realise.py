@@ -12,7 +12,8 @@ from hopfield_analog.hardware.opamp import OpAmp
 from hopfield_analog.hardware.options import HardwareSection, Topology
 from hopfield_analog.hardware.scaling import Scales, choose_scales, source_volts
 from hopfield_analog.hardware.series import best_factor
-from hopfield_analog.hardware.stages import Sigmoid, design_stages
+from hopfield_analog.hardware.sigmoid import Sigmoid
+from hopfield_analog.hardware.stage_design import design_stages
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.network import Network
 

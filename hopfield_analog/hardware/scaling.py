@@ -6,7 +6,8 @@ import numpy as np
 
 from hopfield_analog.errors import KeyedError
 from hopfield_analog.hardware.options import HardwareSection, Topology
-from hopfield_analog.hardware.stages import Sigmoid, two_digits
+from hopfield_analog.hardware.series import two_digits
+from hopfield_analog.hardware.sigmoid import Sigmoid
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.network import Network
 from hopfield_analog.units import format_value

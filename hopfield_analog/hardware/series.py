@@ -10,6 +10,7 @@ from hopfield_analog.model.arrays import Array
 _E24 = (10, 11, 12, 13, 15, 16, 18, 20, 22, 24, 27, 30, 33, 36, 39, 43, 47, 51, 56, 62, 68, 75, 82, 91)
 _LEVELS_TRIED = 192
 _VALUES_WEIGHED = 2000
+_HARDLY = 1e-9
 
 
 @cache
@@ -62,3 +63,9 @@ def best_factor(groups: Sequence[Array], capacitance: Array | None, series: str)
 
 def _squared_error(values: Array, series: str) -> Array:
     return np.log(nearest(values, series) / values) ** 2
+
+
+def two_digits(values: Array) -> Array:
+    """Rounded down."""
+    last_digit = 10 ** (np.floor(np.log10(values)) - 1)
+    return np.floor(values / last_digit + _HARDLY) * last_digit

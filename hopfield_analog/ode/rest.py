@@ -13,7 +13,7 @@ from hopfield_analog.ode.kernel.lanes import LONGEST_PATIENCE
 from hopfield_analog.ode.kernel.layout import Status
 from hopfield_analog.ode.launch import Options, launch
 
-_DENSE_NEURONS = 1024
+_EXACT_DISC_NEURONS = 1024
 _NUDGE_DECAY = 1e-6
 _NUDGE_RTOL = 1e-3
 # A nudge that takes longer than this many of the slowest RC to fade shows a mode so slow that
@@ -45,7 +45,7 @@ def _leak_prevails(batch: Batch, slopes: Array) -> Mask:
         feedback = np.einsum("bij,bj->bi", np.abs(batch.weights), slopes)
     elif isinstance(weights, SparseWeights):
         feedback = slopes @ abs(weights.matrix).T
-    elif weights.size <= _DENSE_NEURONS:
+    elif weights.size <= _EXACT_DISC_NEURONS:
         feedback = slopes @ np.abs(weights.dense()).T
     else:
         feedback = weights.abs_row_bounds * slopes.max(axis=1, keepdims=True)

@@ -10,7 +10,7 @@ import numpy as np
 from hopfield_analog.hardware.circuit import Circuit
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.inputs import Input, PiecewiseLinear, Sine
-from hopfield_analog.spice.grid import WIRES_LEGEND, Grid
+from hopfield_analog.spice.grid import WIRES_LEGEND, CrossbarCards
 from hopfield_analog.spice.opamps import Card, stage_cards
 
 # The summing line moves by about 1 V over this.
@@ -35,7 +35,7 @@ def blocks(circuit: Circuit, start: Array, stop: float) -> Iterator[Block]:
     first_synapse = np.searchsorted(circuit.synapses.target, np.arange(circuit.size + 1))
     # Sized for the fastest node's steps, at which a slow node's capacitor conducts the most.
     loading = circuit.capacitance * np.max(node_conductance(circuit, stop) / circuit.capacitance)
-    grid = Grid(circuit, circuit.crossbar) if circuit.crossbar else None
+    grid = CrossbarCards(circuit, circuit.crossbar) if circuit.crossbar else None
     for i in range(circuit.size):
         own = slice(first_synapse[i], first_synapse[i + 1])
         synapses = grid.device_cards(i) if grid else _synapse_cards(circuit, i, own)

@@ -11,7 +11,7 @@ from hopfield_analog.spice.opamps import Card
 WIRES_LEGEND = "Wires: RWR<i>_<j> along a<j>, RWN<i>_<j> along an<j>, RWC along s<i>; RWE between two lines"
 
 
-class Grid:
+class CrossbarCards:
     def __init__(self, circuit: Circuit, crossbar: Crossbar) -> None:
         self._circuit, self._size = circuit, circuit.size
         self._idle = crossbar.idle.reshape(circuit.size, -1)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from hopfield_analog.hardware.circuit import Circuit
 from hopfield_analog.model.arrays import Array
-from hopfield_analog.spice.analysis import Analysis
 from hopfield_analog.spice.cards import blocks, comment_text, initial_voltages
 from hopfield_analog.spice.opamps import definitions
+from hopfield_analog.spice.transient import Transient
 
 _LEGEND = """\
 * Run it with: ngspice -b -r out.raw <this file>
@@ -23,18 +23,21 @@ def title(name: str, circuit: Circuit) -> str:
     return f"Hopfield network: {comment_text(name) or 'unnamed'} (N = {circuit.size})"
 
 
-def netlist_text(name: str, circuit: Circuit, start: Array, analysis: Analysis) -> str:
+def netlist_text(name: str, circuit: Circuit, start: Array, transient: Transient) -> str:
     lines = [f"* {title(name, circuit)}", *_legend(circuit)]
     if circuit.stages:
         lines += [f"\n* The op-amp: {comment_text(circuit.stages.opamp.name)}", *definitions(circuit.stages)]
-    for block in blocks(circuit, start, analysis.stop):
+    for block in blocks(circuit, start, transient.stop):
         lines.append(f"\n* {block.comment}")
         lines += [
             f"{element} {nodes} {value}" if isinstance(value, str) else f"{element} {nodes} {value:.12g}"
             for element, nodes, value in block.cards
         ]
-    lines += ["\n* The start, and tolerances scaled to this circuit", *setup_lines(circuit, start, analysis)]
-    lines += [f".tran {analysis.first_step:.3g} {analysis.stop:.15g} 0 {analysis.longest_step:.3g}", ".end\n"]
+    lines += ["\n* The start, and tolerances scaled to this circuit", *setup_lines(circuit, start, transient)]
+    lines += [
+        f".tran {transient.first_step:.3g} {transient.stop:.15g} 0 {transient.longest_step:.3g}",
+        ".end\n",
+    ]
     return "\n".join(lines)
 
 
@@ -55,8 +58,8 @@ def _legend(circuit: Circuit) -> Iterator[str]:
         yield f"* Outputs: v(a<i>) = {circuit.output_scale:.12g} * a."
 
 
-def setup_lines(circuit: Circuit, start: Array, analysis: Analysis) -> Iterator[str]:
+def setup_lines(circuit: Circuit, start: Array, transient: Transient) -> Iterator[str]:
     for node, voltage in initial_voltages(circuit, start):
         yield f".ic v({node})={voltage:.15g}"
-    settings = (f"{k}={v}" if isinstance(v, str) else f"{k}={v:.3g}" for k, v in analysis.options.items())
+    settings = (f"{k}={v}" if isinstance(v, str) else f"{k}={v:.3g}" for k, v in transient.options.items())
     yield f".options {' '.join(settings)}"

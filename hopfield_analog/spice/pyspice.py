@@ -5,22 +5,25 @@ from typing import Any
 from hopfield_analog.errors import EngineError
 from hopfield_analog.hardware.circuit import Circuit
 from hopfield_analog.model.arrays import Array
-from hopfield_analog.spice.analysis import Analysis
 from hopfield_analog.spice.cards import blocks
 from hopfield_analog.spice.netlist import setup_lines, title
 from hopfield_analog.spice.opamps import Card, definitions
+from hopfield_analog.spice.transient import Transient
 
 
-def pyspice_circuit(name: str, circuit: Circuit, start: Array, analysis: Analysis) -> Any:
+def pyspice_circuit(name: str, circuit: Circuit, start: Array, transient: Transient) -> Any:
     try:
         from PySpice.Spice.Netlist import Circuit as PySpiceCircuit
     except ImportError:
         raise EngineError("PySpice is not installed; install it with `pip install PySpice`") from None
     built = PySpiceCircuit(title(name, circuit))
-    for block in blocks(circuit, start, analysis.stop):
+    for block in blocks(circuit, start, transient.stop):
         for card in block.cards:
             _add(built, card)
-    lines = [*(definitions(circuit.stages) if circuit.stages else ()), *setup_lines(circuit, start, analysis)]
+    lines = [
+        *(definitions(circuit.stages) if circuit.stages else ()),
+        *setup_lines(circuit, start, transient),
+    ]
     built.raw_spice += "\n".join(lines) + "\n"
     return built
 

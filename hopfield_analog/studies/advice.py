@@ -5,14 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from hopfield_analog.designs.memory import MemoryDesign
 from hopfield_analog.discrete.model import DiscreteModel
 from hopfield_analog.errors import listed
 from hopfield_analog.model.arrays import Array, Indices
 from hopfield_analog.results import Result, Summary
 from hopfield_analog.spec.loading import SpecLike, load
-from hopfield_analog.spec.spec import Spec
-from hopfield_analog.studies.memory_theory import HEBB_EDGE, exact_recall_limit
+from hopfield_analog.studies.memories.specs import memory_of
+from hopfield_analog.studies.memories.theory import HEBB_EDGE, exact_recall_limit
 
 _PAIRS_LISTED = 1000
 _PATTERNS_NAMED = 8
@@ -137,9 +136,3 @@ def advise(spec: SpecLike) -> Advice:
         unstable_bits=np.count_nonzero(agreement < 0, axis=1),
         tied_bits=np.count_nonzero(agreement == 0, axis=1),
     )
-
-
-def memory_of(spec: Spec) -> MemoryDesign:
-    if not isinstance(spec.design, MemoryDesign):
-        raise spec.document.error("network.type", "this needs stored patterns; give a spec of `type: memory`")
-    return spec.design

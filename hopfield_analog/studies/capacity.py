@@ -1,7 +1,6 @@
 """How well each rule recalls random patterns, against load and noise."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
@@ -17,17 +16,14 @@ from hopfield_analog.designs.memory import MemoryDesign, cue_voltages
 from hopfield_analog.discrete.model import DiscreteModel, Update, update_order
 from hopfield_analog.errors import InputError, KeyedError, under
 from hopfield_analog.files.patterns import PatternSet, random_patterns
-from hopfield_analog.files.reading import PathLike
-from hopfield_analog.files.writing import write_csv
 from hopfield_analog.model.arrays import Array, Indices
 from hopfield_analog.model.network import Network
 from hopfield_analog.model.randomness import random_stream
 from hopfield_analog.model.shapes import SHAPES
-from hopfield_analog.results import Result, Summary, plain
 from hopfield_analog.spec.loading import SpecLike, load
-from hopfield_analog.studies.advice import memory_of
-from hopfield_analog.studies.grouped import Estimate, mean_of_groups, share_of_groups
-from hopfield_analog.studies.memory_theory import HEBB_EDGE, exact_recall_limit, hebb_stable_share
+from hopfield_analog.studies.intervals import mean_of_groups, share_of_groups
+from hopfield_analog.studies.memories.capacity_result import Capacity
+from hopfield_analog.studies.memories.specs import memory_of
 from hopfield_analog.studies.parallel import Executor, Progress, map_tasks
 from hopfield_analog.units import parse_value
 
@@ -36,89 +32,6 @@ NOISE = (0.0, 0.1, 0.2)
 _NEURONS = 100
 _ENGINES = ("discrete", "ode")
 _ODE_RTOL = 1e-5
-
-
-@dataclass(frozen=True, eq=False)
-class Capacity(Result):
-    """R rules, L loads and F levels of noise. Intervals are at 95%."""
-
-    engine: str
-    neurons: int
-    sets: int
-    keep_diagonal: bool
-    rules: tuple[str, ...]
-    patterns: Indices  # (L,) rising
-    noise: Array  # (F,) the share of a cue's bits that are flipped, rising
-    recalled: Estimate = field(repr=False)  # (R, L, F) the share of cues that end exactly on their pattern
-    overlap: Estimate = field(repr=False)  # (R, L, F) of the last state with the cue's pattern
-    stable: Estimate = field(repr=False)  # (R, L) the share of patterns that are discrete fixed points
-
-    @property
-    def loads(self) -> Array:
-        return self.patterns / self.neurons
-
-    @property
-    def half_recall_load(self) -> Array:
-        """(R, F) the load at which the share recalled first falls through a half; NaN if it does not."""
-        found = np.full((len(self.rules), len(self.noise)), np.nan)
-        for rule, noise in np.ndindex(found.shape):
-            shares = self.recalled.value[rule, :, noise]
-            if after := int(np.argmax(shares < 0.5)):
-                pair = [after, after - 1]
-                found[rule, noise] = np.interp(0.5, shares[pair], self.loads[pair])
-        return found
-
-    def summary(self) -> Summary:
-        halves = self.half_recall_load
-        return {
-            "engine": self.engine,
-            "neurons": self.neurons,
-            "pattern_sets": self.sets,
-            "hebb_limit_load": HEBB_EDGE,
-            "hebb_exact_recall_load": exact_recall_limit(self.neurons) / self.neurons,
-            "half_recalled_at": [
-                {"rule": self.rules[r], "noise": self.noise[f], "load": halves[r, f].round(3)}
-                for r, f in np.ndindex(halves.shape)
-            ],
-            "share_recalled": {rule: self._table(r) for r, rule in enumerate(self.rules)},
-        }
-
-    def points(self) -> list[dict[str, Any]]:
-        """Every figure, in one record for each rule, load and level of noise."""
-        return [plain(self._point(*index)) for index in np.ndindex(self.recalled.value.shape)]
-
-    def to_dict(self) -> dict[str, Any]:
-        rest = {key: value for key, value in super().to_dict().items() if key != "share_recalled"}
-        return rest | {"points": self.points()}
-
-    def save(self, path: PathLike) -> None:
-        """Write the points as CSV."""
-        points = self.points()
-        write_csv(path, list(points[0]), [list(point.values()) for point in points])
-
-    def _table(self, rule: int) -> list[Summary]:
-        def cell(*index: int) -> str:
-            share, low, high = self.recalled.entries("", (rule, *index)).values()
-            return f"{share:.2f} ({low:.2f} to {high:.2f})"
-
-        return [
-            {"patterns": count, "load": self.loads[k], "stable": f"{self.stable.value[rule, k]:.2f}"}
-            | {f"{100 * noise:.4g}% flipped": cell(k, f) for f, noise in enumerate(self.noise)}
-            for k, count in enumerate(self.patterns)
-        ]
-
-    def _point(self, rule: int, load: int, noise: int) -> Summary:
-        theory = hebb_stable_share(self.neurons, self.patterns[load], self.keep_diagonal)
-        return {
-            "rule": self.rules[rule],
-            "patterns": self.patterns[load],
-            "load": self.loads[load],
-            "noise": self.noise[noise],
-            **self.recalled.entries("recalled", (rule, load, noise)),
-            **self.overlap.entries("overlap", (rule, load, noise)),
-            **self.stable.entries("stable", (rule, load)),
-            "stable_theory": float(theory) if self.rules[rule] == "hebb" else None,
-        }
 
 
 class _Setting(NamedTuple):
@@ -207,9 +120,9 @@ def _try_set(setting: _Setting, task: tuple[Any, int, int]) -> tuple[Array, Arra
         ends, at_rest = _ends_of_circuit(network, cues, design.stop(network))
     else:
         order = update_order(setting.update, random, network.size)
-        paths = [model.settle(cue, order) for cue in cues]
-        ends = np.array([path.outputs[-1] for path in paths])
-        at_rest = np.array([path.period == 1 for path in paths])
+        courses = [model.settle(cue, order) for cue in cues]
+        ends = np.array([course.outputs[-1] for course in courses])
+        at_rest = np.array([course.period == 1 for course in courses])
     overlaps = np.mean(network.amplifier.bits(ends).reshape(-1, *targets.shape) * targets, axis=-1)
     recalled = (overlaps == 1) & at_rest.reshape(overlaps.shape)
     stable = np.all(stored * model.votes(model.outputs(stored)) >= 0, axis=1)

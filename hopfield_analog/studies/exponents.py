@@ -1,7 +1,7 @@
 """The Lyapunov spectrum of the attractor that a spec's start leads to, and what kind of attractor it is."""
 
 from collections import deque
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from hopfield_analog.errors import InputError
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.network import Network
 from hopfield_analog.model.randomness import random_stream
-from hopfield_analog.results import Result, Summary
 from hopfield_analog.spec.loading import SpecLike, load
 from hopfield_analog.spec.spec import Spec
 from hopfield_analog.studies.dynamics.averages import BATCHES, BOUNDED_GROWTH, lasting_from, standard_error
@@ -19,13 +18,14 @@ from hopfield_analog.studies.dynamics.built import full_equilibrium
 from hopfield_analog.studies.dynamics.orbit import Orbit, drive_periods
 from hopfield_analog.studies.dynamics.proofs import has_one_equilibrium
 from hopfield_analog.studies.dynamics.roots import newton
+from hopfield_analog.studies.dynamics.spectrum import Exponents
 from hopfield_analog.studies.dynamics.stability import spectra, zero_rate
 from hopfield_analog.studies.dynamics.steady import held, jacobian_trace, position, simplified, time_scale
 from hopfield_analog.studies.dynamics.tangents import (
     FULL_SPECTRUM_NEURONS,
     RESOLVED_SPREAD,
-    grow,
     step_cost,
+    stretch_frame,
 )
 from hopfield_analog.studies.parallel import Progress
 from hopfield_analog.units import Quantity
@@ -42,43 +42,6 @@ _BLOCKS_DRAWN = 6
 # The error aimed at: the larger of a share of the slowest rate and a share of the exponent.
 _ABSOLUTE, _RELATIVE = 0.003, 0.004
 _SIGNIFICANT = 3.0  # error bars
-
-
-@dataclass(frozen=True, eq=False)
-class Exponents(Result):
-    name: str
-    verdict: str
-    """fixed point, cycle or chaos."""
-    exponents: Array  # (K,) 1/s, largest first
-    errors: Array  # (K,) 1/s; the standard error and the step's error together; 0 at an equilibrium
-    mean_trace: float  # 1/s, of the Jacobian: the sum of the whole spectrum
-    time: Array = field(repr=False)  # (P,) s, since the averaging began
-    running: Array = field(repr=False)  # (P, K) 1/s, the estimate up to each time
-    orbit: Array = field(repr=False)  # (Q, min(N, 3)) V; the first nodes along the end of the run
-    notes: tuple[str, ...] = ()
-
-    @property
-    def dimension(self) -> float | None:
-        """Kaplan and Yorke's dimension of a chaotic attractor, where enough exponents are known."""
-        sums = np.cumsum(self.exponents)
-        if self.verdict != "chaos" or sums[-1] >= 0:
-            return None
-        whole = int(np.argmax(sums < 0))
-        return whole + float(sums[whole - 1] / -self.exponents[whole])
-
-    def summary(self) -> Summary:
-        return {
-            "name": self.name,
-            "verdict": self.verdict,
-            "exponents": self.exponents,
-            "exponent_errors": self.errors,
-            "exponent_unit": "1/s",
-            "exponent_sum": float(self.exponents.sum()),
-            "mean_trace": self.mean_trace,
-            "dimension": self.dimension,
-            "averaged_over": Quantity(self.time[-1], "s"),
-            "notes": self.notes,
-        }
 
 
 def lyapunov_exponents(
@@ -161,8 +124,8 @@ class _Study:
             pairs = max(4, int(min(_PILOT * self.unit / self.step, self.steps / 20) / 2))
             self.step /= 2
             times, states = self.orbit.advance(self.step, 4 * pairs)
-            coarse = grow(self.orbit.system, times[::2], states[::2], self.frame)
-            fine = grow(self.orbit.system, times, states, self.frame)
+            coarse = stretch_frame(self.orbit.system, times[::2], states[::2], self.frame)
+            fine = stretch_frame(self.orbit.system, times, states, self.frame)
             self.frame, span = fine.frame, times[-1] - times[0]
             # Far less than half of the change is left, unless the amplifier has corners.
             self.step_error = np.abs(fine.logarithms - coarse.logarithms) / span / 2
@@ -188,12 +151,12 @@ class _Study:
             times, states = self.orbit.advance(span / steps, steps)
             if span >= _RESTING * self.unit and (result := self._at_equilibrium(times, states)):
                 return result
-            growth = grow(self.orbit.system, times, states, self.frame)
+            stretching = stretch_frame(self.orbit.system, times, states, self.frame)
             voltages, outputs = self.orbit.system.observe(times, states)
             tail.append(voltages[1:, :3].copy())
-            self.frame = growth.frame
-            rates.append(growth.logarithms / span)
-            traces.append(growth.trace / span)
+            self.frame = stretching.frame
+            rates.append(stretching.logarithms / span)
+            traces.append(stretching.trace / span)
             if progress:
                 progress(done, blocks)
             if done % BATCHES == 0 and self.duration is None and self._is_precise(np.array(rates), span):

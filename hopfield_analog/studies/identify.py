@@ -14,13 +14,13 @@ from hopfield_analog.files.writing import write_text
 from hopfield_analog.results import Result, Summary
 from hopfield_analog.spec.loading import load
 from hopfield_analog.spec.spec import Spec
+from hopfield_analog.studies.fitting.certificate import Certificate
 from hopfield_analog.studies.fitting.export import spec_content, spec_text
 from hopfield_analog.studies.fitting.form import Form
 from hopfield_analog.studies.fitting.linear import linear_order
-from hopfield_analog.studies.fitting.records import Record, read_record
+from hopfield_analog.studies.fitting.measurements import Measurements, read_measurements
 from hopfield_analog.studies.fitting.search import Restart, Search
 from hopfield_analog.studies.fitting.signals import Signals
-from hopfield_analog.studies.fitting.stability import Certificate
 from hopfield_analog.studies.parallel import Executor, Progress
 from hopfield_analog.studies.predict import Prediction, run_on
 
@@ -125,7 +125,7 @@ def identify(
         whole_number("iterations", iterations, 1, limits.ITERATIONS),
         whole_number("seed", seed),
     )
-    record = read_record(data, inputs, outputs, time, dt)
+    record = read_measurements(data, inputs, outputs, time, dt)
     _check_signals(record)
     # The matrices are small, and BLAS rounds differently with each number of threads.
     with threadpool_limits(1):
@@ -143,7 +143,7 @@ def identify(
     )
 
 
-def _check_signals(record: Record) -> None:
+def _check_signals(record: Measurements) -> None:
     if not record.output_names:
         raise InputError("there is no output; name its column with --output")
     if record.jump and np.max(np.diff(record.time)) > _LONGEST_JUMP * record.time[-1]:
@@ -160,7 +160,7 @@ def _check_signals(record: Record) -> None:
             raise InputError(f"{place} {problem}; leave it out, or record it while it varies")
 
 
-def _form(record: Record, thin: Signals, neurons: int | None) -> Form:
+def _form(record: Measurements, thin: Signals, neurons: int | None) -> Form:
     """Without `neurons`: four, or one more than a linear model needs, or as few as the rows allow."""
     inputs, outputs = record.inputs.shape[1], record.outputs.shape[1]
     form = Form(1, inputs, outputs, thin.memory, thin.interval / _TAUS_PER_INTERVAL)

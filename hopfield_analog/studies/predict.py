@@ -19,13 +19,13 @@ from hopfield_analog.results import Result, Summary
 from hopfield_analog.spec.loading import SpecLike, load
 from hopfield_analog.spec.spec import Spec
 from hopfield_analog.spec.waves import InputSection, SamplesSection
-from hopfield_analog.studies.fitting import stability
-from hopfield_analog.studies.fitting.records import Record, read_record
-from hopfield_analog.studies.fitting.stability import Certificate, certify
+from hopfield_analog.studies.fitting.certificate import Certificate, certify
+from hopfield_analog.studies.fitting.measurements import Measurements, read_measurements
 from hopfield_analog.studies.fitting.warmup import estimate_start
 from hopfield_analog.units import Quantity
 
 _RTOL = 1e-9
+_MOST_NEURONS_CERTIFIED = 200
 _STIFF_RTOL = 1e-7  # real op-amps make a far tighter run take hundreds of times as long
 _FEWEST_SAMPLES = 20  # fewer are the corners of a typed wave, not a record
 
@@ -34,7 +34,7 @@ _FEWEST_SAMPLES = 20  # fewer are the corners of a typed wave, not a record
 class Prediction(Result):
     spec: Spec = field(repr=False)
     """The model with this record as its inputs and with the start that was used: ready for `compare`."""
-    record: Record = field(repr=False)
+    record: Measurements = field(repr=False)
     predicted: Array = field(repr=False)  # (K, L) in the data's units
     warmup: int  # rows that set the start and are not scored
     stability: Certificate | None
@@ -116,10 +116,12 @@ def predict(
             raise spec.document.error(key, "this key is missing; a model needs `inputs` and a `readout`")
     if inputs is None and data is not None and all(source.name for source in spec.sections.inputs):
         inputs = list(dict.fromkeys(source.name for source in spec.sections.inputs))
-    return run_on(spec, read_record(data, inputs, outputs, time, dt, partial(_own_interval, spec)), warmup)
+    return run_on(
+        spec, read_measurements(data, inputs, outputs, time, dt, partial(_own_interval, spec)), warmup
+    )
 
 
-def run_on(spec: Spec, record: Record, warmup: int = 0, hint: Array | None = None) -> Prediction:
+def run_on(spec: Spec, record: Measurements, warmup: int = 0, hint: Array | None = None) -> Prediction:
     """`hint` is a diagonal that may prove the network stable."""
     warmup = whole_number("warmup", warmup, 0, len(record.time) - 1)
     _check_outputs(spec, record, warmup)
@@ -128,7 +130,7 @@ def run_on(spec: Spec, record: Record, warmup: int = 0, hint: Array | None = Non
     if warmup:
         driven = load(driven, {"initial.voltages": _warmed_start(driven, record, warmup)})
     system = system_of(driven)
-    is_testable = isinstance(system, Network) and system.size <= stability.MOST_NEURONS
+    is_testable = isinstance(system, Network) and system.size <= _MOST_NEURONS_CERTIFIED
     certificate = certify(system.network, hint) if is_testable else None
     return Prediction(driven, record, _free_run(driven, record.time), warmup, certificate)
 
@@ -148,7 +150,7 @@ def _own_interval(spec: Spec, rows: int) -> float | None:
     return spec.stop / (rows - 1) if rows == simulation.points and simulation.stop else None
 
 
-def _check_outputs(spec: Spec, record: Record, warmup: int) -> None:
+def _check_outputs(spec: Spec, record: Measurements, warmup: int) -> None:
     assert spec.network.readout
     given, own = len(record.output_names), len(spec.network.readout.matrix)
     if given not in (0, own):
@@ -161,7 +163,7 @@ def _check_outputs(spec: Spec, record: Record, warmup: int) -> None:
         raise InputError(f"{record.origin}: column {name} is empty after the warm-up; give a shorter one")
 
 
-def _inputs_from(record: Record, spec: Spec) -> list[dict[str, Any]]:
+def _inputs_from(record: Measurements, spec: Spec) -> list[dict[str, Any]]:
     """The spec's inputs with the record's columns as their waves: matched by name, else in order."""
     sources, columns = spec.sections.inputs, [name.casefold() for name in record.input_names]
     if len(sources) != len(columns):
@@ -200,7 +202,7 @@ def _free_run(spec: Spec, time: Array) -> Array:
     return single.run(system, spec.start, time, _STIFF_RTOL).readout
 
 
-def _warmed_start(spec: Spec, record: Record, warmup: int) -> Array:
+def _warmed_start(spec: Spec, record: Measurements, warmup: int) -> Array:
     network, window = system_of(spec).network, record.time[: warmup + 1]
     (visited,), (readouts,) = _runs(network, spec.start[None], record.time)
     swing = np.std(readouts, axis=0)

@@ -15,7 +15,8 @@ from hopfield_analog.model.trace import Trace
 from hopfield_analog.results import Result, Summary, plain
 from hopfield_analog.spec.loading import SpecLike, load
 from hopfield_analog.spec.spec import Spec
-from hopfield_analog.studies.advice import advise, memory_of
+from hopfield_analog.studies.advice import advise
+from hopfield_analog.studies.memories.specs import memory_of
 from hopfield_analog.units import Quantity, known
 
 _CREEP = 0.02  # of an output's own size, over the last tenth of the run

@@ -1,8 +1,7 @@
 """Any values of a spec over a range or a grid, in either engine. docs/sweeps.md describes the method."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import closing
-from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -10,33 +9,24 @@ from typing import Any
 
 import numpy as np
 
-from hopfield_analog import limits
 from hopfield_analog.checks import choose, whole_number
 from hopfield_analog.engines import ANALOG_ENGINES, checked_rtol
 from hopfield_analog.errors import EngineError, InputError
 from hopfield_analog.files.journal import Journal
 from hopfield_analog.files.reading import PathLike
-from hopfield_analog.model.arrays import Array, Indices
-from hopfield_analog.model.randomness import random_stream
+from hopfield_analog.model.arrays import Array
 from hopfield_analog.spec.loading import SpecLike, load
 from hopfield_analog.spec.spec import Spec
 from hopfield_analog.studies.parallel import Executor, Progress, stream_tasks
-from hopfield_analog.studies.sweeping.axes import Axis, check_runs, read_axes
+from hopfield_analog.studies.sweeping.axes import read_axes
 from hopfield_analog.studies.sweeping.fingerprint import file_fingerprint, fingerprint
 from hopfield_analog.studies.sweeping.outcome import Method, Outcome
+from hopfield_analog.studies.sweeping.plan import Plan
 from hopfield_analog.studies.sweeping.result import Sweep
 from hopfield_analog.studies.sweeping.singly import run_singly
 from hopfield_analog.studies.sweeping.variants import Variants
 
-__all__ = ["Sweep", "sweep"]
-
-
 _LOOSEST_RTOL = 1e-3
-_RUNS_IN_A_BLOCK = 128
-_WEIGHTS_IN_A_BLOCK = 2**23
-# As a share of the amplifier's linear range. Without it a carried state would stay on an equilibrium
-# that has turned unstable, as no real circuit does.
-_NUDGE = 1e-6
 
 
 def sweep(
@@ -71,7 +61,7 @@ def sweep(
     if not 0 <= transient < 1:
         raise InputError(f"transient: {transient:g} is out of range; give a share of the run, such as 0.5")
     method = Method(engine, checked_rtol(rtol, _LOOSEST_RTOL), neuron - 1 if bifurcation else None, transient)
-    plan = _Plan(axes, variants, _indices(axes, carry, variants), carry, _block_length(method, variants))
+    plan = Plan.of(axes, variants, method, carry)
     journal = None
     if checkpoint is not None:
         journal = Journal(Path(checkpoint), _identity(spec, plan, method), fresh)
@@ -83,64 +73,7 @@ def sweep(
     return _result(spec, plan, method, outcomes, neuron, resumed)
 
 
-@dataclass(frozen=True, eq=False)
-class _Plan:
-    axes: tuple[Axis, ...]
-    variants: Variants
-    indices: Indices  # (R, A)
-    carry: bool
-    block_length: int
-    """It depends on the sweep alone, so the results depend on neither the workers nor an interruption."""
-
-    @property
-    def stage_length(self) -> int:
-        """How many runs in a row do not depend on each other."""
-        return len(self.indices) // (2 * len(self.axes[0])) if self.carry else len(self.indices)
-
-    def stages(self) -> Iterator[list[range]]:
-        """The rows of each block, stage by stage."""
-        for start in range(0, len(self.indices), self.stage_length):
-            rows = range(start, start + self.stage_length)
-            yield [
-                rows[first : first + self.block_length] for first in range(0, len(rows), self.block_length)
-            ]
-
-    def specs(self, rows: range, outcomes: Sequence[Outcome]) -> list[Spec]:
-        specs = [self.variants.at(self.indices[row].tolist()) for row in rows]
-        self.variants.check_files()
-        if rows.start < self.stage_length:
-            return specs
-        ends = (outcomes[row - self.stage_length].voltages for row in rows)
-        return [
-            _carried(spec, end, rows.start // self.stage_length)
-            for spec, end in zip(specs, ends, strict=True)
-        ]
-
-    def place(self, row: int) -> str:
-        pairs = zip(self.axes, self.indices[row], strict=True)
-        return ", ".join(f"{axis.name} = {axis.shown(index)}" for axis, index in pairs)
-
-
-def _indices(axes: tuple[Axis, ...], carry: bool, variants: Variants) -> Indices:
-    steps = [np.arange(len(axis)) for axis in axes]
-    if carry:
-        steps[0] = np.concatenate([steps[0], steps[0][::-1]])
-    indices = np.stack(np.meshgrid(*steps, indexing="ij"), axis=-1).reshape(-1, len(axes))
-    check_runs(len(indices))
-    if len(indices) * variants.largest_size > limits.KEPT_VALUES:
-        raise InputError(
-            f"runs x neurons is past a sweep's limit of {limits.KEPT_VALUES:,}; give fewer values"
-        )
-    return indices
-
-
-def _block_length(method: Method, variants: Variants) -> int:
-    if method.engine == "spice" or variants.has_real_opamps:
-        return 1
-    return int(np.clip(_WEIGHTS_IN_A_BLOCK // variants.most_weights, 1, _RUNS_IN_A_BLOCK))
-
-
-def _identity(spec: Spec, plan: _Plan, method: Method) -> dict[str, str]:
+def _identity(spec: Spec, plan: Plan, method: Method) -> dict[str, str]:
     """All that the results depend on."""
     return {
         "the spec": fingerprint(spec.document.content),
@@ -156,14 +89,6 @@ def _identity(spec: Spec, plan: _Plan, method: Method) -> dict[str, str]:
     }
 
 
-def _carried(spec: Spec, voltages: Array, stage: int) -> Spec:
-    amplifier = spec.network.amplifier
-    if len(voltages) != spec.network.size:
-        raise InputError("a state cannot be carried to another number of neurons; vary another key first")
-    nudge = random_stream(spec.seed, "carry", stage).uniform(-_NUDGE, _NUDGE, len(voltages))
-    return replace(spec, start=voltages + nudge * amplifier.half_range / amplifier.largest_slope)
-
-
 def _run_block(method: Method, threads: int | None, specs: list[Spec]) -> list[Outcome]:
     if method.engine == "spice":
         return [run_singly(method, spec) for spec in specs]
@@ -173,7 +98,7 @@ def _run_block(method: Method, threads: int | None, specs: list[Spec]) -> list[O
 
 
 def _run(
-    plan: _Plan,
+    plan: Plan,
     method: Method,
     finished: dict[int, list[Outcome]],
     journal: Journal | None,
@@ -201,7 +126,7 @@ def _run(
 
 
 def _result(
-    spec: Spec, plan: _Plan, method: Method, outcomes: list[Outcome], neuron: int, resumed: int
+    spec: Spec, plan: Plan, method: Method, outcomes: list[Outcome], neuron: int, resumed: int
 ) -> Sweep:
     names = dict.fromkeys(name for outcome in outcomes for name in outcome.answer)
     size = plan.variants.largest_size

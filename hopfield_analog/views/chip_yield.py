@@ -6,8 +6,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from hopfield_analog.model.arrays import Array, Mask
-from hopfield_analog.studies.chip_yield import ChipYield
-from hopfield_analog.views.figures import AxesLike, in_units, panels
+from hopfield_analog.studies.chips.result import ChipYield
+from hopfield_analog.views.figures import AxesLike, in_units, panels, titled
 
 _BINS = 30
 
@@ -15,7 +15,7 @@ _BINS = 30
 def plot_yield(result: ChipYield, axes: AxesLike = None) -> Figure:
     """Four panels: the chips' margins, the causes of failure, and the runs' settling times and power."""
     low, high = result.interval
-    title = f"{result.name}: " * bool(result.name) + f"yield {result.rate:.1%} ({low:.1%} to {high:.1%})"
+    title = titled(result.name, f"yield {result.rate:.1%} ({low:.1%} to {high:.1%})")
     figure, (margins, causes, settling, power) = panels(axes, 2, 2, size=(10, 7), title=title)
     _draw_spread(margins, result.margin, result.passed, "least final |n| (share of full drive)", "", "chips")
     _draw_causes(causes, result)

@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from hopfield_analog.model.arrays import Array, Indices
-from hopfield_analog.studies.compare import Comparison
 from hopfield_analog.studies.crosscheck.record import even_edges
-from hopfield_analog.views.figures import AxesLike, in_units, panels, plain_text
-from hopfield_analog.views.traces import LINES_SHOWN, draw_energy, engine_name, spread_of_neurons
+from hopfield_analog.studies.crosscheck.result import Comparison
+from hopfield_analog.views.figures import AxesLike, engine_name, in_units, panels, plain_text, titled
+from hopfield_analog.views.traces import LINES_SHOWN, draw_energy, spread_of_neurons
 
 _MARKERS_PER_LINE = 40
 _POINTS_DRAWN = 2000
@@ -25,7 +25,7 @@ def plot_comparison(check: Comparison, axes: AxesLike = None) -> Figure:
 
     Without every node voltage there is no energy, and the third panel holds each neuron's error.
     """
-    title = f"{check.name}: " * bool(check.name) + f"{check.verdict}, largest error {check.max_error:.1e}"
+    title = titled(check.name, f"{check.verdict}, largest error {check.max_error:.1e}")
     figure, (waveforms, difference, last) = panels(axes, 3, size=(8, 8.5), title=title)
     seconds, time_label = in_units(check.overlay.time, "time", "s")
     time = check.overlay.time / seconds
@@ -97,7 +97,7 @@ def _draw_waveforms(panel: Axes, time: Array, check: Comparison) -> None:
 def _side_names(check: Comparison) -> list[str]:
     if not check.runs:
         return [plain_text(Path(name).name, 20).lstrip("_") for name in check.files]
-    return [*map(engine_name, check.runs), check.sides[1]][:2]
+    return [*(engine_name(run.engine) for run in check.runs), check.sides[1]][:2]
 
 
 def _draw_difference(panel: Axes, time: Array, check: Comparison) -> None:

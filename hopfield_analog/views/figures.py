@@ -18,6 +18,9 @@ from hopfield_analog.units import engineering_scale
 AxesLike = Axes | Sequence[Axes] | np.ndarray[Any, Any] | None
 
 
+_ENGINE_NAMES = {"ode": "SciPy", "spice": "ngspice"}
+
+
 def panels(
     axes: AxesLike,
     rows: int,
@@ -46,6 +49,14 @@ def plain_text(text: str, length: int = 110) -> str:
     return line if len(line) <= length else line[: length - 1] + "…"
 
 
+def titled(name: str, finding: str) -> str:
+    return f"{name}: {finding}" if name else finding
+
+
+def energy_name(unit: str) -> str:
+    return "energy E" if unit else "energy V (normalised)"
+
+
 def in_units(values: Array, quantity: str, unit: str) -> tuple[float, str]:
     """The divisor that brings values to a handy prefix, and the axis label that goes with it."""
     if not unit:
@@ -60,3 +71,7 @@ def save_figure(figure: Figure, path: PathLike) -> None:
     with replacing(path) as temporary:
         figure.savefig(temporary, dpi=120)
     plt.close(figure)
+
+
+def engine_name(engine: str) -> str:
+    return _ENGINE_NAMES.get(engine, engine)

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from hopfield_analog.studies.identify import Identification
 from hopfield_analog.studies.predict import Prediction
-from hopfield_analog.views.figures import AxesLike, in_units, panels, plain_text
+from hopfield_analog.views.figures import AxesLike, in_units, panels, plain_text, titled
 
 _NAME_LENGTH = 30
 
@@ -26,7 +26,7 @@ def plot_prediction(prediction: Prediction, axes: AxesLike = None) -> Figure:
     """For each output the free run beside the measurement, and under it the residual."""
     count, name = len(prediction.output_names), prediction.spec.name
     score = f"RMSE {prediction.rmse:.3g}" if prediction.record.output_names else "free run"
-    title = f"{name}: " * bool(name) + score
+    title = titled(name, score)
     figure, drawn = panels(
         axes, 2 * count, size=(8, 0.6 + 4.2 * count), title=title, height_ratios=[2, 1] * count
     )

@@ -13,12 +13,12 @@ from hopfield_analog.designs.memory import MemoryDesign
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.energy import energy
 from hopfield_analog.ode.many import run_many
-from hopfield_analog.studies.analysis import Analysis, Equilibrium
 from hopfield_analog.studies.dynamics.basins import settle
+from hopfield_analog.studies.dynamics.equilibria import Analysis, Equilibrium
 from hopfield_analog.studies.dynamics.plane import Plane, overlap_plane
 from hopfield_analog.studies.dynamics.steady import time_scale
 from hopfield_analog.units import format_value
-from hopfield_analog.views.figures import AxesLike, in_units, panels, plain_text
+from hopfield_analog.views.figures import AxesLike, energy_name, in_units, panels, plain_text, titled
 
 # Grids stop just short of the rails, where n is infinite.
 _EDGE = 0.995
@@ -54,7 +54,7 @@ def plot_analysis(analysis: Analysis, axes: AxesLike = None, patterns: Sequence[
     isolated = sum(point.kind != "continuum" for point in analysis.equilibria)
     found = f"{len(analysis.attractors)} stable of {isolated} equilibria"
     found += " found" * (not analysis.exhaustive) + ", and a continuum" * bool(len(analysis.continuum))
-    title = f"{analysis.name}: " * bool(analysis.name) + found
+    title = titled(analysis.name, found)
     figure, drawn = panels(axes, 1, columns, size=(14.5, 6) if columns == 3 else (12, 5.4), title=title)
     if plane is not None:
         _draw_plane(drawn[0], analysis, plane)
@@ -67,7 +67,7 @@ def plot_analysis(analysis: Analysis, axes: AxesLike = None, patterns: Sequence[
 
 
 def _energy_axis(analysis: Analysis, values: Array) -> tuple[float, str]:
-    return in_units(values, "energy E" if analysis.energy_unit else "energy V", analysis.energy_unit)
+    return in_units(values, energy_name(analysis.energy_unit), analysis.energy_unit)
 
 
 def _mark_name(point: Equilibrium) -> str:

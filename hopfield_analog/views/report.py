@@ -15,9 +15,9 @@ from jinja2 import Environment, StrictUndefined
 
 from hopfield_analog.files.reading import PathLike
 from hopfield_analog.files.writing import check_destination, write_text
-from hopfield_analog.results import Table, plain, tables
+from hopfield_analog.results import TextTable, plain, tables
 from hopfield_analog.spice.process import ngspice_version
-from hopfield_analog.studies.compare import Comparison
+from hopfield_analog.studies.crosscheck.result import Comparison
 from hopfield_analog.views.comparison import plot_comparison
 
 REPORT_SUFFIXES = (".html", ".htm")
@@ -60,7 +60,7 @@ def write_report(check: Comparison, path: PathLike) -> None:
     write_text(path, page.encode(errors="replace").decode())
 
 
-def _whole_tables(summary: dict[str, Any]) -> Iterator[Table]:
+def _whole_tables(summary: dict[str, Any]) -> Iterator[TextTable]:
     """As the terminal's, but with no rows left out."""
     lists = {key: value for key, value in summary.items() if key in ("suspects", "neurons") and value}
     for table in tables(summary | {key: value[:1] for key, value in lists.items()}):

@@ -8,7 +8,8 @@ import schemdraw
 import schemdraw.elements as symbols
 from matplotlib.axes import Axes
 
-from hopfield_analog.studies.parts import Part, Parts
+from hopfield_analog.studies.parts import Parts
+from hopfield_analog.studies.wiring import Part
 from hopfield_analog.units import format_value
 
 Point = tuple[float, float]

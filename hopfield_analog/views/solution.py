@@ -21,7 +21,7 @@ _BEST, _OTHER = "tab:red", "tab:blue"
 
 def plot_solution(found: Solution, axes: AxesLike = None, title: str = "") -> Figure:
     """Two panels: the best answer, and every start's objective."""
-    figure, (left, right) = panels(axes, 1, 2, (11, 5), title)
+    figure, (left, right) = panels(axes, 1, 2, (11, 5), title or found.spec.name)
     design = found.design
     if isinstance(design, TspDesign):
         (_draw_tour if found.feasible else _draw_visits)(left, found, design)

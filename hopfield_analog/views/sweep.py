@@ -1,7 +1,7 @@
 """Plots of a sweep: curves along one key, maps over two, and bifurcation diagrams."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,24 +10,13 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from hopfield_analog.model.arrays import Array, Indices, Mask
-from hopfield_analog.studies.sweep import Sweep
-from hopfield_analog.studies.sweeping.axes import Axis
-from hopfield_analog.views.figures import AxesLike, in_units, panels, plain_text
+from hopfield_analog.studies.sweeping.result import Sweep
+from hopfield_analog.views.figures import AxesLike, energy_name, engine_name, in_units, panels
+from hopfield_analog.views.sweep_scales import apply_scale, cell_edges, scale_of, tick_text
 
-_ENGINE_NAMES = {"ode": "ODE", "spice": "ngspice"}
 _CURVES_NAMED = 8
 _ANSWERS_SHOWN = 2
 _FEW_POINTS = 40
-_TICKS = 20
-
-
-class _Scale(NamedTuple):
-    """Where an axis's values lie on the plot."""
-
-    positions: Array
-    label: str
-    is_log: bool = False
-    names: tuple[str, ...] = ()
 
 
 class _Shown(NamedTuple):
@@ -58,56 +47,28 @@ def plot_sweep(result: Sweep, axes: AxesLike = None) -> Figure:
     return _plot_curves(result, axes)
 
 
-def _scale(axis: Axis) -> _Scale:
-    name = plain_text(axis.name, 60).replace("$", r"\$")
-    if not (axis.is_numeric and np.all(np.isfinite(np.array(axis.values, dtype=float)))):
-        names = tuple(_text(axis.shown(index)) for index in range(len(axis)))
-        return _Scale(np.arange(len(axis), dtype=float), name, names=names)
-    values = np.array(axis.values, dtype=float)
-    ordered = np.unique(values)
-    is_wide = len(ordered) > 2 and ordered[0] > 0 and ordered[-1] >= 10 * ordered[0]
-    # Logarithmic where that spreads the values more evenly.
-    if is_wide and _unevenness(np.log(ordered)) < _unevenness(ordered):
-        return _Scale(values, f"{name} ({axis.unit})" if axis.unit else name, is_log=True)
-    divisor, label = in_units(values, name, axis.unit)
-    return _Scale(values / divisor, label)
-
-
-def _unevenness(ordered: Array) -> float:
-    return float(np.max(np.diff(ordered)) / np.ptp(ordered))
-
-
-def _text(value: Any) -> str:
-    return plain_text(str(value), 24).replace("$", r"\$")
-
-
-def _apply(panel: Axes, direction: str, scale: _Scale) -> None:
-    panel.set(**{f"{direction}label": scale.label, f"{direction}scale": "log" if scale.is_log else "linear"})
-    if scale.names:
-        step = -(-len(scale.names) // _TICKS)
-        getattr(panel, f"set_{direction}ticks")(scale.positions[::step], scale.names[::step])
-
-
 def _curves(result: Sweep) -> Iterator[_Curve]:
     """The runs that differ only in the first key, for each way along it."""
     count = int(np.prod([len(axis) for axis in result.axes[1:]]))
     rows = np.arange(len(result)).reshape(-1, len(result.axes[0]), count)
     for colour in range(count):
         others = zip(result.axes[1:], result.indices[colour, 1:], strict=True)
-        label = ", ".join(f"{_text(axis.name)} = {_text(axis.shown(index))}" for axis, index in others)
+        label = ", ".join(
+            f"{tick_text(axis.name)} = {tick_text(axis.shown(index))}" for axis, index in others
+        )
         for way, block in enumerate(rows):
             yield _Curve(block[:, colour], colour, label if count <= _CURVES_NAMED else "", bool(way))
 
 
 def _draw_peaks(panel: Axes, result: Sweep, peaks: tuple[Array, ...]) -> None:
-    scale, directions = _scale(result.axes[0]), result.directions
+    scale, directions = scale_of(result.axes[0]), result.directions
     is_dense = sum(map(len, peaks)) > 3000
     # A second diagram goes under the first, in larger dots, so that both show where they agree.
     earlier = bool(panel.lines)
     size = (1.5 if is_dense else 4.0) * (2.5 if earlier else 1.0)
     for curve in _curves(result):
         counts = [len(peaks[row]) for row in curve.rows]
-        words = [_ENGINE_NAMES[result.engine], curve.label, directions[curve.rows[0]] * result.is_carried]
+        words = [engine_name(result.engine), curve.label, directions[curve.rows[0]] * result.is_carried]
         panel.plot(
             np.repeat(scale.positions[result.indices[curve.rows, 0]], counts),
             np.concatenate([peaks[row] for row in curve.rows]),
@@ -118,7 +79,7 @@ def _draw_peaks(panel: Axes, result: Sweep, peaks: tuple[Array, ...]) -> None:
             rasterized=is_dense,
             zorder=1.9 if earlier else 2,
         )
-    _apply(panel, "x", scale)
+    apply_scale(panel, "x", scale)
     panel.set_ylabel(f"peaks of node voltage n{result.neuron} (V)")
     panel.grid(alpha=0.25)
     if len(panel.lines) <= 2 * _CURVES_NAMED:
@@ -143,7 +104,7 @@ def _answers(result: Sweep) -> list[_Shown]:
             continue
         words = sorted({str(value) for value in column if value is not None})
         levels = np.array([np.nan if value is None else words.index(str(value)) for value in column])
-        shown.append(_Shown(label, levels, tuple(map(_text, words)), is_answer=True))
+        shown.append(_Shown(label, levels, tuple(map(tick_text, words)), is_answer=True))
     return shown[:_ANSWERS_SHOWN]
 
 
@@ -156,7 +117,7 @@ def _faults(result: Sweep) -> dict[str, Mask]:
 def _plot_curves(result: Sweep, axes: AxesLike) -> Figure:
     one_only = len(result.axes) > 1 or result.outputs.shape[1] > _CURVES_NAMED
     outputs = result.outputs[:, result.neuron - 1] if one_only else result.outputs
-    energy = "final energy E" if result.energy_unit else "final energy V (normalised)"
+    energy = f"final {energy_name(result.energy_unit)}"
     shown = [
         *_answers(result),
         _measured(outputs, f"final output a{result.neuron if one_only else ''}", "V"),
@@ -164,11 +125,11 @@ def _plot_curves(result: Sweep, axes: AxesLike) -> Figure:
         _measured(result.settling_time, "settling time", "s"),
     ]
     figure, drawn = panels(axes, len(shown), size=(9, 2.2 * len(shown) + 1), title=result.name, sharex=True)
-    scale = _scale(result.axes[0])
+    scale = scale_of(result.axes[0])
     positions = scale.positions[result.indices[:, 0]]
     for panel, quantity in zip(drawn, shown, strict=True):
         _draw_curves(panel, result, positions, quantity)
-    _apply(drawn[-1], "x", scale)
+    apply_scale(drawn[-1], "x", scale)
     marks = _faults(result) if shown[0].is_answer else {}
     for label, runs in marks.items():
         drawn[0].plot(positions[runs], shown[0].values[runs], "x", color="C3", markersize=5, label=label)
@@ -238,7 +199,7 @@ def _plot_maps(result: Sweep, axes: AxesLike) -> Figure:
     ways = 1 + result.is_carried
     size = (4 + 4 * ways, 3.4 * len(shown))
     figure, drawn = panels(axes, len(shown), ways, size=size, title=result.name, sharex=True, sharey=True)
-    across, up = map(_scale, result.axes)
+    across, up = map(scale_of, result.axes)
     rows = np.arange(len(result)).reshape(ways, *map(len, result.axes))
     for line, quantity in zip(np.reshape(np.array(drawn, dtype=object), (-1, ways)), shown, strict=True):
         known = quantity.values[np.isfinite(quantity.values)]
@@ -247,20 +208,14 @@ def _plot_maps(result: Sweep, axes: AxesLike) -> Figure:
         for panel, block in zip(line, rows, strict=True):
             x = across.positions[result.indices[block[:, 0], 0]]
             values = quantity.values[block[np.ix_(np.argsort(x), np.argsort(up.positions))]]
-            mesh = panel.pcolormesh(_edges(across), _edges(up), values.T, clim=limits, rasterized=True)
+            mesh = panel.pcolormesh(
+                cell_edges(across), cell_edges(up), values.T, clim=limits, rasterized=True
+            )
             panel.set(facecolor="0.85", title=result.directions[block[0, 0]] * result.is_carried)
-            _apply(panel, "x", across)
-            _apply(panel, "y", up)
+            apply_scale(panel, "x", across)
+            apply_scale(panel, "y", up)
             panel.label_outer()
         bar = figure.colorbar(mesh, ax=list(line), label=quantity.label)
         if quantity.names:
             bar.set_ticks(range(len(quantity.names)), labels=quantity.names)
     return figure
-
-
-def _edges(scale: _Scale) -> Array:
-    """The borders of the cells around the sorted values."""
-    centres = np.sort(np.log(scale.positions) if scale.is_log else scale.positions)
-    gaps = np.diff(centres) if len(centres) > 1 else np.ones(1)
-    edges = np.concatenate([centres[:1] - gaps[0] / 2, centres + np.append(np.diff(centres), gaps[-1]) / 2])
-    return np.exp(edges) if scale.is_log else edges

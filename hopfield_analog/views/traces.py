@@ -6,11 +6,10 @@ from matplotlib.figure import Figure
 
 from hopfield_analog.model.arrays import Array, Indices
 from hopfield_analog.model.trace import Trace
-from hopfield_analog.views.figures import AxesLike, in_units, panels
+from hopfield_analog.views.figures import AxesLike, energy_name, engine_name, in_units, panels
 
 LINES_SHOWN = 16
 _LINES_NAMED = 10
-_ENGINE_NAMES = {"ode": "SciPy", "spice": "ngspice"}
 
 
 def plot_trace(trace: Trace, axes: AxesLike = None, title: str = "") -> Figure:
@@ -35,10 +34,6 @@ def plot_trace(trace: Trace, axes: AxesLike = None, title: str = "") -> Figure:
     return figure
 
 
-def engine_name(trace: Trace) -> str:
-    return _ENGINE_NAMES.get(trace.engine, trace.engine)
-
-
 def spread_of_neurons(size: int) -> Indices:
     """As many neurons as one panel can show, evenly spread."""
     return np.unique(np.linspace(0, size - 1, LINES_SHOWN).round().astype(np.intp))
@@ -56,11 +51,10 @@ def draw_lines(panel: Axes, time: Array, values: Array, quantity: str, names: li
 
 def draw_energy(panel: Axes, time: Array, traces: list[Trace]) -> None:
     first = traces[0]
-    quantity = "energy E" if first.energy_unit else "energy V (normalised)"
-    scale, label = in_units(first.energy, quantity, first.energy_unit)
+    scale, label = in_units(first.energy, energy_name(first.energy_unit), first.energy_unit)
     for trace, style in zip(traces, ("C0-", "k--"), strict=False):
         course = "never rises" if trace.energy_fell else "rises at times"
-        panel.plot(time, trace.energy / scale, style, label=f"{engine_name(trace)}: {course}")
+        panel.plot(time, trace.energy / scale, style, label=f"{engine_name(trace.engine)}: {course}")
     reasons = " and ".join(first.reasons_energy_may_rise)
     panel.set_title(f"It may rise: {reasons}" if reasons else "Theory says it must fall", fontsize="medium")
     panel.set_ylabel(label)

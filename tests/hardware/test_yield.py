@@ -113,7 +113,7 @@ def test_a_converter_is_judged_on_every_code_and_ngspice_agrees():
 def test_a_memorys_cues_give_the_same_results_run_together_or_chip_by_chip(monkeypatch):
     spec = ha.load(CIRCUITS / "crossbar.yaml", {"hardware.wire": 0, "hardware.stuck": "20%"})
     alone = ha.chip_yield(spec, 6, cues=10)
-    monkeypatch.setattr("hopfield_analog.studies.chip_bench._WEIGHTS_WORTH_SHARING", 10**9)
+    monkeypatch.setattr("hopfield_analog.studies.chips.bench._WEIGHTS_WORTH_SHARING", 10**9)
     assert np.array_equal(ha.chip_yield(spec, 6, cues=10).trials_passed, alone.trials_passed)
     assert 0 < alone.cue_rate < 1
 

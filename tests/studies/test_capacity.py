@@ -5,8 +5,8 @@ import pytest
 from scipy.stats import binomtest
 
 import hopfield_analog as ha
-from hopfield_analog.studies.grouped import share_of_groups
-from hopfield_analog.studies.memory_theory import hebb_overlap_curve, hebb_stable_share
+from hopfield_analog.studies.intervals import share_of_groups
+from hopfield_analog.studies.memories.theory import hebb_overlap_curve, hebb_stable_share
 
 
 def stable_at_200_neurons(rule, counts, sets):

@@ -14,7 +14,7 @@ from hopfield_analog.studies.crosscheck.record import Record
 from hopfield_analog.studies.crosscheck.suspects import (
     MISWIRED,
     Effects,
-    Fit,
+    Explanation,
     Suspect,
     fit_parts,
     leaders,
@@ -116,12 +116,12 @@ def _effects(balance: Balance, i: int) -> Effects:
     return Effects(balance.residual[:, i] / doubt, columns / doubt[:, None], balance.change_is_modelled)
 
 
-def _stands_out(fit: Fit, total: float) -> bool:
+def _stands_out(fit: Explanation, total: float) -> bool:
     is_clear = total - fit.leftover > _STANDS_OUT and (fit.suspect.explains or 0.0) >= _EXPLAINS_MOST
     return is_clear and _SMALLEST_CHANGE < fit.size < np.inf
 
 
-def _bridge_fits(circuit: Circuit, balance: Balance, i: int) -> Iterator[Fit]:
+def _bridge_fits(circuit: Circuit, balance: Balance, i: int) -> Iterator[Explanation]:
     """The leak or the capacitor, with its far end on another neuron's state node."""
     leak, capacitance, voltages = (
         float(circuit.leak[i]),
@@ -140,8 +140,8 @@ def _bridge_fits(circuit: Circuit, balance: Balance, i: int) -> Iterator[Fit]:
         leftovers[i] = np.inf
         k = int(np.argmin(leftovers))
         suspect = Suspect(i + 1, part, None, f"{stem}{i + 1}", f"is wired to x{k + 1}", value, value, unit)
-        yield Fit(suspect, np.empty(0), float(leftovers[k]), MISWIRED, 2.0)
+        yield Explanation(suspect, np.empty(0), float(leftovers[k]), MISWIRED, 2.0)
 
 
-def _is_plain_mistake(fit: Fit) -> bool:
+def _is_plain_mistake(fit: Explanation) -> bool:
     return fit.cost <= MISWIRED and (fit.suspect.explains or 0.0) > _EXPLAINS_ALL

@@ -21,7 +21,7 @@ from hopfield_analog.studies.crosscheck.overlay import Overlay
 from hopfield_analog.studies.crosscheck.record import block_means, even_edges
 from hopfield_analog.studies.crosscheck.suspects import (
     Effects,
-    Fit,
+    Explanation,
     Suspect,
     fit_parts,
     leaders,
@@ -72,7 +72,7 @@ def hidden_suspects(circuit: Circuit, ode: Trace, overlay: Overlay) -> list[Susp
     )
 
 
-def _trials(fits: list[Fit], ode: Trace, overlay: Overlay) -> Iterator[_Trial]:
+def _trials(fits: list[Explanation], ode: Trace, overlay: Overlay) -> Iterator[_Trial]:
     from hopfield_analog.ode.single import integrate
 
     for fit in fits:
@@ -103,7 +103,7 @@ def _with_terms(network: Network, i: int, terms: Array) -> Network:
     )
 
 
-def _rank(circuit: Circuit, ode: Trace, overlay: Overlay, trial: _Trial) -> list[Fit]:
+def _rank(circuit: Circuit, ode: Trace, overlay: Overlay, trial: _Trial) -> list[Explanation]:
     """The best single mistakes, by the equation linearised along the trial's run."""
     far = np.flatnonzero(
         np.any(np.abs(trial.difference) / overlay.scales > _LINEAR_UP_TO + overlay.tolerances, axis=1)
@@ -125,7 +125,7 @@ def _rank(circuit: Circuit, ode: Trace, overlay: Overlay, trial: _Trial) -> list
     columns = columns.reshape(-1, *columns.shape[2:])
     residual = (difference / doubt).ravel() + columns[:, trial.neuron] @ trial.terms
 
-    fits: list[Fit] = []
+    fits: list[Explanation] = []
     start_term = np.eye(len(trial.terms))[-1]
     for i, start in enumerate(ode.voltages[0].tolist()):
         effects = Effects(residual, columns[:, i, :-1], rate_is_modelled=True)
@@ -133,7 +133,7 @@ def _rank(circuit: Circuit, ode: Trace, overlay: Overlay, trial: _Trial) -> list
         effects = Effects(residual, columns[:, i], rate_is_modelled=True)
         terms = effects.best(0 * start_term, start_term) * start_term
         suspect = start_suspect(circuit, i, start, start + float(terms[-1]))
-        fits.append(Fit(suspect, terms, float(effects.leftover(terms)), 2.0, np.inf))
+        fits.append(Explanation(suspect, terms, float(effects.leftover(terms)), 2.0, np.inf))
     # The further the runs are apart, the less the linear equation can be trusted to rank near ties.
     crudeness = min(float(worst[-1, 0]) / 4, 0.05) + 1e-4
     return leaders(fits, float(residual @ residual), len(residual), crudeness)

@@ -39,7 +39,7 @@ class Suspect:
         return {**vars(self), "nominal": nominal, "apparent": apparent}
 
 
-class Fit(NamedTuple):
+class Explanation(NamedTuple):
     suspect: Suspect
     terms: Array  # what it adds to dn/dt, as multiples of the columns of `Effects`
     leftover: float  # the squared misfit that remains
@@ -80,14 +80,16 @@ class Effects:
         return (free @ self.overlap - np.sum(pulled * fixed, axis=-1)) / np.where(norms > 0, norms, np.inf)
 
 
-def fit_parts(circuit: Circuit, neuron: int, effects: Effects) -> list[Fit]:
+def fit_parts(circuit: Circuit, neuron: int, effects: Effects) -> list[Explanation]:
     """Every single mistake at this neuron that removes at least half of what the best one does."""
     fits = [*_synapse_fits(circuit, neuron, effects), *_node_fits(circuit, neuron, effects)]
     gain = effects.total - min(fit.leftover for fit in fits)
     return [fit for fit in fits if effects.total - fit.leftover >= gain / 2]
 
 
-def leaders(fits: Iterable[Fit], total: float, values: int, crudeness: float = 1e-12) -> list[Fit]:
+def leaders(
+    fits: Iterable[Explanation], total: float, values: int, crudeness: float = 1e-12
+) -> list[Explanation]:
     """The fits that the data cannot tell from the best, one for each part, the plainest mistake first.
 
     `crudeness` is the share of the squared misfit that may be down to the model that was fitted.
@@ -96,7 +98,7 @@ def leaders(fits: Iterable[Fit], total: float, values: int, crudeness: float = 1
     least = ranked[0].leftover
     # Where even the best fit leaves more than the doubt allows, so small a lead proves nothing.
     margin = _TIE + crudeness * total + max(least - 1.5 * values, 0.0) / 2
-    by_part: dict[str | None, Fit] = {}
+    by_part: dict[str | None, Explanation] = {}
     tied = {fit.suspect.element for fit in ranked if fit.leftover <= least + margin}
     # Of a part that is named anyway, a plain mistake that fits nearly as well is the likelier account.
     nearly = max(margin, min(2e-3 * total, 1e3 * (least + 1)))
@@ -136,12 +138,16 @@ def _ohms(conductance: float) -> float | None:
     return 1 / conductance if conductance > 0 else None
 
 
-def _value_fit(suspect: Suspect, terms: Array, leftover: float, nominal: float, apparent: float) -> Fit:
+def _value_fit(
+    suspect: Suspect, terms: Array, leftover: float, nominal: float, apparent: float
+) -> Explanation:
     """A part with another value. `nominal` and `apparent` are proportional to its effect."""
     if not nominal:
-        return Fit(replace(suspect, finding="is not in the design"), terms, leftover, _UNPLANNED_PART, np.inf)
+        return Explanation(
+            replace(suspect, finding="is not in the design"), terms, leftover, _UNPLANNED_PART, np.inf
+        )
     if not apparent:
-        return Fit(replace(suspect, finding="is missing"), terms, leftover, _PLAIN_MISTAKE, 1.0)
+        return Explanation(replace(suspect, finding="is missing"), terms, leftover, _PLAIN_MISTAKE, 1.0)
     assert suspect.apparent is not None
     assert suspect.nominal is not None
     ratio = suspect.apparent / suspect.nominal
@@ -150,10 +156,10 @@ def _value_fit(suspect: Suspect, terms: Array, leftover: float, nominal: float, 
         finding = f"has {ratio:.3g} times its value" if ratio > 0 else "is reversed"
     size = abs(apparent / nominal - 1)
     cost = 1 + min(abs(np.log(abs(apparent / nominal))), 8.0)
-    return Fit(replace(suspect, finding=finding), terms, leftover, cost, size)
+    return Explanation(replace(suspect, finding=finding), terms, leftover, cost, size)
 
 
-def _synapse_fits(circuit: Circuit, i: int, effects: Effects) -> Iterator[Fit]:
+def _synapse_fits(circuit: Circuit, i: int, effects: Effects) -> Iterator[Explanation]:
     size, synapses = circuit.size, circuit.synapses
     own = np.arange(*np.searchsorted(synapses.target, [i, i + 1]))
     own = own[~circuit.crossbar.idle[own]] if circuit.crossbar else own
@@ -187,7 +193,9 @@ def _synapse_fits(circuit: Circuit, i: int, effects: Effects) -> Iterator[Fit]:
                 yield _value_fit(suspect(j, found[j]), changes[j], leftovers[j], nominal[j], found[j])
             else:
                 finding = f"has the wrong polarity (fed by {node(feed[j])}) and another value"
-                yield Fit(suspect(j, found[j], finding), changes[j], leftovers[j], _UNPLANNED_PART + 1, 2.0)
+                yield Explanation(
+                    suspect(j, found[j], finding), changes[j], leftovers[j], _UNPLANNED_PART + 1, 2.0
+                )
     leftovers = effects.leftover(removed)
     for j in useful(np.where(nominal > 0, leftovers, np.inf)):
         yield _value_fit(suspect(j, 0.0), removed[j], leftovers[j], nominal[j], 0.0)
@@ -202,10 +210,10 @@ def _synapse_fits(circuit: Circuit, i: int, effects: Effects) -> Iterator[Fit]:
                 finding = "has the wrong polarity" if is_flip else "has the wrong source"
                 finding += f": fed by {node(feed_j)}, not {node(wiring[j])}"
                 cost, terms = _PLAIN_MISTAKE if is_flip else MISWIRED, removed[j] + nominal[j] * feeds[feed_j]
-                yield Fit(suspect(j, nominal[j], finding), terms, moved[j, feed_j], cost, 2.0)
+                yield Explanation(suspect(j, nominal[j], finding), terms, moved[j, feed_j], cost, 2.0)
 
 
-def _node_fits(circuit: Circuit, i: int, effects: Effects) -> Iterator[Fit]:
+def _node_fits(circuit: Circuit, i: int, effects: Effects) -> Iterator[Explanation]:
     term = np.eye(effects.columns.shape[1])
     nothing, rate = 0 * term[0], term[circuit.size + 2]
     for part, element, unit, nominal, effect in _node_parts(circuit, i, term):

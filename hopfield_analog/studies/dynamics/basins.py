@@ -12,7 +12,12 @@ from hopfield_analog.model.network import Network
 from hopfield_analog.ode.many import Status, run_many
 from hopfield_analog.studies.dynamics.metered import OverBudget, metered_run
 from hopfield_analog.studies.dynamics.roots import groups, newton
-from hopfield_analog.studies.dynamics.steady import DENSE_NEURONS, derivative_cost, position, time_scale
+from hopfield_analog.studies.dynamics.steady import (
+    FULL_JACOBIAN_NEURONS,
+    derivative_cost,
+    position,
+    time_scale,
+)
 
 UNSETTLED, RUNAWAY, CONTINUUM = -1, -2, -3
 """The fates of a run other than an attractor's index."""
@@ -64,7 +69,7 @@ def settle(network: Network, starts: Array) -> Ends:
         runaway[going] = moving[going] & _runs_away(network, earlier, last)
         going = going[moving[going]]
     # A slow run may be near its end all the same, but only in a small network is it cheap to find out.
-    tried = ~runaway if network.size <= DENSE_NEURONS else ~moving
+    tried = ~runaway if network.size <= FULL_JACOBIAN_NEURONS else ~moving
     at_rest = np.zeros(len(starts), dtype=bool)
     voltages[tried], at_rest[tried] = _nearby_roots(network, voltages[tried])
     return Ends(voltages, at_rest, runaway, work)

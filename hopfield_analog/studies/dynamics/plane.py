@@ -8,7 +8,7 @@ import numpy as np
 from hopfield_analog.designs.memory import MemoryDesign
 from hopfield_analog.errors import InputError
 from hopfield_analog.model.arrays import Array
-from hopfield_analog.studies.analysis import Analysis
+from hopfield_analog.studies.dynamics.equilibria import Analysis
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from scipy.optimize import lsq_linear
 
 from hopfield_analog.model.arrays import Array, Indices, Mask
 from hopfield_analog.model.network import Network
-from hopfield_analog.studies.dynamics.steady import DENSE_NEURONS, current_scale
+from hopfield_analog.studies.dynamics.steady import FULL_JACOBIAN_NEURONS, current_scale
 
 _LARGEST_SEARCH = 32  # neurons
 # In matrix entries, summed over the boxes examined.
@@ -39,7 +39,7 @@ def has_one_equilibrium(network: Network) -> bool:
         return False
     loop = network.amplifier.largest_slope / network.conductance
     feedback = np.max(loop * network.weights.abs_row_bounds)
-    if network.size <= DENSE_NEURONS:
+    if network.size <= FULL_JACOBIAN_NEURONS:
         rows = network.weights.symmetrizer
         root = np.ones(network.size) if rows is None else np.sqrt(rows)
         matrix = (np.sqrt(loop) * root)[:, None] * network.weights.dense() * (np.sqrt(loop) / root)

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 from hopfield_analog.model.arrays import Array, Indices, Mask
 from hopfield_analog.model.network import Network
 from hopfield_analog.studies.dynamics.steady import (
-    DENSE_NEURONS,
+    FULL_JACOBIAN_NEURONS,
     current_scale,
     jacobian_product,
     jacobians,
@@ -28,7 +28,7 @@ _BLOCK_VALUES = 2**21
 def newton(network: Network, guesses: Array) -> tuple[Array, Mask]:
     """Where each of the guesses (K, N) leads, and whether that is an equilibrium."""
     voltages = np.array(guesses, dtype=float)
-    is_dense = network.size <= DENSE_NEURONS
+    is_dense = network.size <= FULL_JACOBIAN_NEURONS
     length = _BLOCK_VALUES // network.size**2 if is_dense else 1
     for first in range(0, len(voltages), length):
         _iterate(network, voltages[first : first + length], _ITERATIONS if is_dense else _ITERATIONS_IF_LARGE)
@@ -87,7 +87,7 @@ def _steps(network: Network, voltages: Array) -> Array:
     slopes, wanted = network.amplifier.slope(voltages), -network.derivative(0.0, voltages)
     own_rates = network.conductance / network.capacitance
     damping = _DAMPING * np.where(own_rates > 0, own_rates, 1 / time_scale(network))
-    if network.size <= DENSE_NEURONS:
+    if network.size <= FULL_JACOBIAN_NEURONS:
         matrices = jacobians(network, slopes) - np.diag(damping)
         try:
             return np.asarray(np.linalg.solve(matrices, wanted[..., None])[..., 0], dtype=float)

@@ -9,7 +9,7 @@ from hopfield_analog.model.network import Network
 from hopfield_analog.studies.dynamics.proofs import enclose, has_one_equilibrium
 from hopfield_analog.studies.dynamics.roots import distinct, groups, newton
 from hopfield_analog.studies.dynamics.stability import Spectrum, lies_on_continuum, spectra, zero_rate
-from hopfield_analog.studies.dynamics.steady import DENSE_NEURONS
+from hopfield_analog.studies.dynamics.steady import FULL_JACOBIAN_NEURONS
 
 CONTRACTION = "a contraction: the feedback is too weak to hold two states"
 BRANCH_AND_BOUND = "interval branch and bound"
@@ -48,7 +48,7 @@ def find_equilibria(network: Network, known: Array, corners: Array, random: np.r
         result = _classified(network, found, BRANCH_AND_BOUND)
         if result.isolated.all():
             return result
-    if network.size <= DENSE_NEURONS:
+    if network.size <= FULL_JACOBIAN_NEURONS:
         found = np.vstack([found, _roots(network, *_guesses(network, known, corners, random))])
     return _classified(network, found, SAMPLING)
 

@@ -14,7 +14,7 @@ from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.network import Network
 from hopfield_analog.studies.dynamics.roots import newton
 from hopfield_analog.studies.dynamics.steady import (
-    DENSE_NEURONS,
+    FULL_JACOBIAN_NEURONS,
     current_scale,
     jacobian_product,
     jacobians,
@@ -34,7 +34,7 @@ _GAIN_DECADES = 7
 def spectra(network: Network, voltages: Array) -> Spectrum:
     """(K, N) eigenvalues in 1/s at voltages (K, N), largest real part first; (K, 1) for a large network."""
     slopes = _slopes(network, voltages)
-    if network.size > DENSE_NEURONS:
+    if network.size > FULL_JACOBIAN_NEURONS:
         return np.array([_leading(network, slope) for slope in slopes], dtype=complex).reshape(-1, 1)
     blocks = np.array_split(slopes, 1 + len(slopes) * network.size**2 // _BLOCK_VALUES)
     return by_real_part(np.concatenate([_eigenvalues(network, block) for block in blocks]))
@@ -64,7 +64,7 @@ def kind_of(eigenvalues: Spectrum, zero: float, size: int) -> str:
 
 def lies_on_continuum(network: Network, voltages: Array) -> bool:
     """For an equilibrium with a zero eigenvalue: whether a step aside leads to another, just as near."""
-    if network.size <= DENSE_NEURONS:
+    if network.size <= FULL_JACOBIAN_NEURONS:
         direction = np.linalg.svd(jacobians(network, _slopes(network, voltages[None]))[0])[2][-1]
     else:
         direction = np.random.default_rng(0).standard_normal(network.size)
@@ -72,7 +72,7 @@ def lies_on_continuum(network: Network, voltages: Array) -> bool:
     step = _NUDGE * direction / np.max(np.abs(direction) * network.amplifier.steepness() / np.cosh(here))
     reached, is_root = newton(network, np.array([voltages + step, voltages - step]))
     distance = np.max(np.abs(position(network, reached) - here), axis=1)
-    nearest = _NUDGE / (4 if network.size <= DENSE_NEURONS else 4 * network.size)
+    nearest = _NUDGE / (4 if network.size <= FULL_JACOBIAN_NEURONS else 4 * network.size)
     return bool(np.any(is_root & (distance > nearest) & (distance < 4 * _NUDGE)))
 
 
@@ -99,7 +99,7 @@ def onset(network: Network) -> Onset | None:
         return Onset(1 / loop.real, abs(loop.imag) / loop.real * rates[0] / (2 * np.pi))
     # Gershgorin's discs keep a network with leaks stable up to the first of these factors.
     safe = 0.9 / time_scale(network) / max(network.fastest_rate, 1e-300) * (1.0 if rates.min() > 0 else 1e-3)
-    per_decade = 12 if network.size <= DENSE_NEURONS else 2
+    per_decade = 12 if network.size <= FULL_JACOBIAN_NEURONS else 2
     decades = _GAIN_DECADES + max(0, round(-np.log10(safe)))
     stable_at = 0.0
     for factor in safe * np.logspace(0, decades, per_decade * decades):

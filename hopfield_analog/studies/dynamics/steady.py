@@ -9,7 +9,7 @@ from hopfield_analog.model.inputs import PiecewiseLinear, Sine
 from hopfield_analog.model.network import Network
 from hopfield_analog.model.weights import DenseWeights, FactoredWeights
 
-DENSE_NEURONS = 128
+FULL_JACOBIAN_NEURONS = 128
 """Up to this size Jacobians are formed. Past it only their products with vectors are."""
 # An amplifier costs about as much as this many synapses.
 _AMPLIFIER_COST = 20
@@ -33,7 +33,9 @@ def held(network: Network) -> Network:
 
 def simplified(network: Network) -> Network:
     """A held network in its cheapest form: inputs added to the bias, and small weights dense."""
-    weights = DenseWeights(network.weights.dense()) if network.size <= DENSE_NEURONS else network.weights
+    weights = (
+        DenseWeights(network.weights.dense()) if network.size <= FULL_JACOBIAN_NEURONS else network.weights
+    )
     return replace(network, weights=weights, bias=network.current(0.0), inputs=())
 
 

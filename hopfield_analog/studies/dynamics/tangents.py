@@ -29,7 +29,7 @@ _MOST_SERIES_TERMS = 30
 
 
 @dataclass(frozen=True, eq=False)
-class Growth:
+class Stretching:
     frame: Array  # (S, K) orthonormal, at the end
     logarithms: Array  # (K,) of the growth of each direction, beyond the ones before it
     trace: float  # the Jacobian's, integrated over the stretch
@@ -44,7 +44,7 @@ def step_cost(system: System, states: int, count: int) -> float:
     return 200 + derivative_cost(system) * count / 400
 
 
-def grow(system: System, times: Array, states: Array, frame: Array) -> Growth:
+def stretch_frame(system: System, times: Array, states: Array, frame: Array) -> Stretching:
     """Carry the frame along the states (P, S) at evenly spaced times; P is odd."""
     step, size = times[1] - times[0], len(frame)
     logarithms, trace = np.zeros(frame.shape[1]), 0.0
@@ -62,7 +62,7 @@ def grow(system: System, times: Array, states: Array, frame: Array) -> Growth:
         trace += float(traces.sum())
         for matrix in _merged(_exponentials(exponents), traces):
             frame = _orthonormalise(matrix @ frame, logarithms)
-    return Growth(frame, logarithms, trace)
+    return Stretching(frame, logarithms, trace)
 
 
 def _mean_slopes(network: Network, voltages: Array) -> Array:

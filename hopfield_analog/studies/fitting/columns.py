@@ -30,7 +30,7 @@ class Column:
     """A row's place, as a message starts."""
 
 
-class Columns(Protocol):
+class ColumnSource(Protocol):
     @property
     def origin(self) -> str: ...
 
@@ -40,7 +40,7 @@ class Columns(Protocol):
     def column(self, name: str, is_time: bool = False) -> Column: ...
 
 
-def columns_of(data: Any) -> Columns:
+def columns_of(data: Any) -> ColumnSource:
     """From a path, a mapping of names to columns (a DataFrame too), or a matrix."""
     if isinstance(data, str | os.PathLike):
         return _FileColumns(Path(data))

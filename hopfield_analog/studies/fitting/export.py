@@ -6,12 +6,12 @@ import numpy as np
 import yaml
 
 from hopfield_analog.model.arrays import Array
+from hopfield_analog.studies.fitting.measurements import Measurements
 from hopfield_analog.studies.fitting.objective import Fit
-from hopfield_analog.studies.fitting.records import Record
 from hopfield_analog.studies.fitting.signals import centre_and_scale
 
 
-def spec_content(fit: Fit, record: Record) -> dict[str, Any]:
+def spec_content(fit: Fit, record: Measurements) -> dict[str, Any]:
     """The scaling is folded into the input weights, the bias and the read-out."""
     found = fit.form.networks(fit.vector[None])
     input_centre, input_scale = centre_and_scale(record.inputs)

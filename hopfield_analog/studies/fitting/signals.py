@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from hopfield_analog.model.arrays import Array
-from hopfield_analog.studies.fitting.records import Record
+from hopfield_analog.studies.fitting.measurements import Measurements
 
 _FEWEST_ROWS = 200
 _ROWS_PER_MEMORY = 4
@@ -21,7 +21,7 @@ class Signals:
     weights: Array  # (K, L) of each squared error
 
     @classmethod
-    def of(cls, record: Record) -> Self:
+    def of(cls, record: Measurements) -> Self:
         measured, time = np.isfinite(record.outputs), record.time
         columns = zip(_standard(record.outputs).T, measured.T, strict=True)
         outputs = np.column_stack([np.interp(time, time[known], y[known]) for y, known in columns])

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import hopfield_analog as ha
+from hopfield_analog.studies.fitting.certificate import certify
 from hopfield_analog.studies.fitting.form import Form
-from hopfield_analog.studies.fitting.stability import certify
 
 
 def certificate(weights, gain=1, hint=None):

@@ -13,14 +13,14 @@ DEFAULT_RTOL = 1e-8
 
 
 @dataclass(frozen=True)
-class Analysis:
+class Transient:
     options: dict[str, float | str]
     first_step: float  # s
     stop: float  # s
     longest_step: float  # s
 
 
-def plan_analysis(circuit: Circuit, network: Network, start: Array, stop: float, rtol: float) -> Analysis:
+def plan_transient(circuit: Circuit, network: Network, start: Array, stop: float, rtol: float) -> Transient:
     """ngspice's defaults suit volts and milliamps. These hold from 1 ns to 1 s and from 1 Ω to 1 GΩ."""
     volts = np.abs(circuit.node_scale) * np.maximum(
         network.state_scale(start, stop), 1e-3 * network.reach(start, stop)
@@ -39,4 +39,4 @@ def plan_analysis(circuit: Circuit, network: Network, start: Array, stop: float,
     longest_step = min(wanted, stop / 100, network.shortest_period / 50)
     # ngspice takes its first step, a fraction of this, without checking its error.
     first_step = min(longest_step, fastest / 100)
-    return Analysis(options, first_step, stop, longest_step)
+    return Transient(options, first_step, stop, longest_step)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from hopfield_analog.hardware.options import HardwareSection
-from hopfield_analog.studies.chip_bench import Bench
+from hopfield_analog.studies.chips.bench import Bench
 
 DESIGN = "the design itself"
 TOGETHER = "only effects together"

@@ -10,7 +10,6 @@ from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.network import Network
 from hopfield_analog.results import Result, Summary
 
-MOST_NEURONS = 200
 _SOFTNESS = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
 _WIDEST_EXPONENT = 12.0
 _ROUNDING = 1e-10

@@ -11,7 +11,7 @@ from hopfield_analog import limits
 from hopfield_analog.checks import in_range
 from hopfield_analog.errors import InputError, quoted
 from hopfield_analog.model.arrays import Array
-from hopfield_analog.studies.fitting.columns import Column, Columns, as_columns, columns_of
+from hopfield_analog.studies.fitting.columns import Column, ColumnSource, as_columns, columns_of
 from hopfield_analog.units import format_value
 
 _LONGEST_INPUT_GAP = 3  # rows
@@ -24,7 +24,7 @@ _DOUBTFUL_HEADING = re.compile(r"T|(?i:ts|date)")
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
+class Measurements:
     time: Array  # (K,) s, rising from 0
     inputs: Array  # (K, M) in the data's units
     outputs: Array  # (K, L) in the data's units; NaN where nothing was measured
@@ -37,14 +37,14 @@ class Record:
     """Where and by how much the time jumps, if it does; else empty."""
 
 
-def read_record(
+def read_measurements(
     data: Any,
     inputs: Any,
     outputs: Any,
     time: Any = None,
     dt: float | str | None = None,
     usual_interval: Callable[[int], float | None] = lambda rows: None,
-) -> Record:
+) -> Measurements:
     """`inputs`, `outputs` and `time` name columns of `data`, or without `data` are the arrays themselves.
 
     `usual_interval` gives the sample interval for so many rows, where neither `time` nor `dt` does.
@@ -59,7 +59,7 @@ def read_record(
     rows = _rows_in_use(source.origin, driven + measured, clock)
     seconds = _seconds(clock, rows, dt, usual_interval)
     jump = _jump(clock, rows, seconds)
-    return Record(
+    return Measurements(
         time=seconds,
         inputs=np.column_stack([_bridged(column, rows, seconds) for column in driven]),
         outputs=np.reshape([column.values[rows] for column in measured], (-1, len(rows))).T,
@@ -95,7 +95,7 @@ def _names(given: Any) -> list[str]:
     return [str(name) for name in names]
 
 
-def _time_column(source: Columns, time: Any, taken: set[str]) -> Column | None:
+def _time_column(source: ColumnSource, time: Any, taken: set[str]) -> Column | None:
     if time is not None:
         name = _names(time)[0]
         return None if name.lower() == "none" else source.column(name, is_time=True)

@@ -25,7 +25,7 @@ _FULL_MODEL_RTOL = 1e-6
 _SPICE_RTOL = 1e-6
 _BLOCK_VALUES = 2**20
 _LONGEST_BLOCK = 2048
-_DENSE_NEURONS = 512
+_OWN_WEIGHTS_NEURONS = 512
 # From this many weights over all its trials, a chip runs faster alone, with its trials sharing one matrix.
 _WEIGHTS_WORTH_SHARING = 20_000
 
@@ -90,7 +90,7 @@ class Bench:
             ends = _stacked([self._run_full_model(one_chip(chips, k)) for k in range(len(numbers))])
         elif (
             len(self.trials.starts) - 1
-        ) * chips.size**2 >= _WEIGHTS_WORTH_SHARING or chips.size > _DENSE_NEURONS:
+        ) * chips.size**2 >= _WEIGHTS_WORTH_SHARING or chips.size > _OWN_WEIGHTS_NEURONS:
             ends = _stacked([self._run_alone(equation, k) for k in range(len(numbers))])
         else:
             ends = self._run_together(equation, len(numbers))

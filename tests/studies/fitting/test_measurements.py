@@ -3,14 +3,14 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from hopfield_analog import InputError, limits
-from hopfield_analog.studies.fitting.records import read_record
+from hopfield_analog.studies.fitting.measurements import read_measurements
 
 
 @pytest.fixture
 def read(tmp_path):
     def run(text, inputs="u", outputs="y", **options):
         (tmp_path / "log.csv").write_bytes(text.encode())
-        return read_record(tmp_path / "log.csv", inputs, outputs, **options)
+        return read_measurements(tmp_path / "log.csv", inputs, outputs, **options)
 
     return run
 
@@ -50,7 +50,7 @@ def test_a_short_input_gap_is_bridged_in_time_and_an_output_gap_is_kept(read):
 
 
 def test_a_loggers_mark_for_a_lost_value_is_pointed_out():
-    record = read_record(
+    record = read_measurements(
         None, np.sin(np.arange(50)), np.where(np.arange(50) == 6, -9999, np.arange(50)), dt=1
     )
     assert len(record.notes) == 1
@@ -91,9 +91,9 @@ def test_a_time_column_can_be_ignored(read):
 def test_arrays_a_mapping_and_a_matrix_give_one_record():
     time, inputs, output = np.array([3.0, 4, 6]), np.array([[1, 2], [3, 4], [5, 7]]), [7, 8, 9]
     for record in (
-        read_record(None, inputs, output, time),
-        read_record({"a": inputs[:, 0], "b": inputs[:, 1], "c": output, "time": time}, ["a", "b"], "c"),
-        read_record(np.column_stack([time, inputs, output]), [2, 3], 4, time=1),
+        read_measurements(None, inputs, output, time),
+        read_measurements({"a": inputs[:, 0], "b": inputs[:, 1], "c": output, "time": time}, ["a", "b"], "c"),
+        read_measurements(np.column_stack([time, inputs, output]), [2, 3], 4, time=1),
     ):
         assert_array_equal(record.time, [0, 1, 3])
         assert_array_equal(record.inputs, inputs)
@@ -112,4 +112,4 @@ def test_arrays_a_mapping_and_a_matrix_give_one_record():
 )
 def test_faulty_arrays_are_refused(inputs, outputs, message):
     with pytest.raises(InputError, match=message):
-        read_record(None, inputs, outputs, dt=1)
+        read_measurements(None, inputs, outputs, dt=1)

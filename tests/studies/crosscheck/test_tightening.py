@@ -1,9 +1,9 @@
 import hopfield_analog as ha
-from hopfield_analog.studies import compare
+from hopfield_analog.studies.crosscheck import tightening
 
 
 def test_a_costly_run_that_is_already_sensitive_is_not_tightened(monkeypatch):
     spec = ha.load(ha.example("chaos"), {"simulation.stop": "40ms"})
     assert ha.compare(spec).verdict == "agree"
-    monkeypatch.setattr(compare, "_WORK_FOR_A_SENSITIVE_RUN", 0)
+    monkeypatch.setattr(tightening, "_WORK_FOR_A_SENSITIVE_RUN", 0)
     assert ha.compare(spec).verdict == "sensitive"

@@ -1,0 +1,1 @@
+"""What the studies of a memory share, and the result of `capacity`."""
