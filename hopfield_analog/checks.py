@@ -6,6 +6,8 @@ from typing import Any
 from hopfield_analog.errors import KeyedError, quoted, suggest, under
 from hopfield_analog.units import parse_value
 
+_LARGEST = 2**63 - 1
+
 
 def choose(key: str, value: object, choices: Collection[str]) -> str:
     """The choice that `value` names, in any case."""
@@ -15,20 +17,24 @@ def choose(key: str, value: object, choices: Collection[str]) -> str:
     raise KeyedError(key, f"{quoted(value)} is not known; {suggest(str(value), choices)}")
 
 
-def whole_number(key: str, value: Any, least: int = 0, most: int = 2**63 - 1) -> int:
+def number(key: str, value: object, unit: str = "") -> float:
+    with under(key):
+        return parse_value(value, unit)
+
+
+def whole_number(key: str, value: Any, least: int = 0, most: int = _LARGEST) -> int:
     # A seed may have more digits than a float keeps.
     is_exact = str(value).isdecimal() and len(str(value)) < 40
-    with under(key):
-        number = int(value) if is_exact else parse_value(value)
-    if number != int(number) or not least <= number <= most:
-        remedy = f"give a whole number from {least} to the limit of {most:,}"
-        raise KeyedError(key, f"{quoted(value)} is not allowed; {remedy}")
-    return int(number)
+    found = int(value) if is_exact else number(key, value)
+    if found != int(found) or not least <= found <= most:
+        problem = "is past the limit" if found > most else "is not allowed"
+        end = "up" if found <= most == _LARGEST else f"to {most:,}"
+        raise KeyedError(key, f"{quoted(value)} {problem}; give a whole number from {least} {end}")
+    return int(found)
 
 
 def in_range(key: str, value: object, least: float, most: float, unit: str = "") -> float:
-    with under(key):
-        number = parse_value(value, unit)
-    if not least <= number <= most:
+    found = number(key, value, unit)
+    if not least <= found <= most:
         raise KeyedError(key, f"{quoted(value)} is out of range; give {least:g} to {most:g} {unit}".rstrip())
-    return number
+    return found

@@ -8,7 +8,7 @@ import typer
 
 import hopfield_analog as ha
 from hopfield_analog.cli.options import AsJson
-from hopfield_analog.cli.output import show
+from hopfield_analog.cli.output import say, show
 
 app = typer.Typer()
 
@@ -31,4 +31,4 @@ def examples(
 @app.command()
 def schema(as_json: Annotated[bool, typer.Option("--json", help="Print it on one line.")] = False) -> None:
     """Print the JSON Schema of a spec."""
-    print(json.dumps(ha.schema(), indent=None if as_json else 2))
+    say(json.dumps(ha.schema(), indent=None if as_json else 2))

@@ -6,8 +6,13 @@ from typing import Annotated, Any
 import typer
 
 import hopfield_analog as ha
-from hopfield_analog.cli.options import AsJson, Changes, PlotPath, check_output, check_plot, load_spec
-from hopfield_analog.cli.output import show, wrote
+from hopfield_analog.cli.destinations import Destinations
+from hopfield_analog.cli.options import (
+    AsJson,
+    Changes,
+    PlotPath,
+    load_spec,
+)
 from hopfield_analog.errors import InputError, quoted
 
 app = typer.Typer()
@@ -46,35 +51,17 @@ def compare(
     if path is None and (len(traces) < 2 or changes):
         raise InputError("give the spec, as in `compare demo.yaml`; only two --trace files can do without it")
     spec = load_spec(path, changes) if path else None
-    inputs = [*(spec.files if spec else ()), *traces, *filter(None, [netlist])]
-    check_plot(plot, inputs)
-    check_output(report, inputs, (".html", ".htm"))
-    allowed = None if tolerance is None else _value("--tolerance", tolerance, "")
-    recorded: dict[str, Any] = {
-        "columns": _columns(pairs or []),
-        "time_zero": _value("--time-zero", time_zero, "s"),
-    }
+    to = Destinations(as_json, [*(spec.files if spec else ()), *traces, *filter(None, [netlist])])
+    to.plot(plot, lambda check: ha.plot_comparison(check))
+    to.file(report, [".html", ".htm"], lambda check, file: ha.write_report(check, file))
+    recorded: dict[str, Any] = {"columns": _columns(pairs or []), "time_zero": time_zero}
     if spec is None or len(traces) == 2:
-        check = ha.compare_traces(traces[0], traces[1], allowed, spec=spec, **recorded)
+        check = ha.compare_traces(traces[0], traces[1], tolerance, spec=spec, **recorded)
     else:
-        check = ha.compare(spec, allowed, netlist=netlist, trace=traces[0] if traces else None, **recorded)
-    if plot:
-        ha.save_figure(ha.plot_comparison(check), plot)
-    if report:
-        ha.write_report(check, report)
-    show(check.summary(), as_json)
-    wrote(plot, report)
+        check = ha.compare(spec, tolerance, netlist=netlist, trace=traces[0] if traces else None, **recorded)
+    to.deliver(check)
     if check.verdict not in ("agree", "sensitive"):
         raise typer.Exit(1)
-
-
-def _value(option: str, text: str, unit: str) -> float:
-    from hopfield_analog.units import parse_value
-
-    try:
-        return parse_value(text, unit)
-    except InputError as error:
-        raise InputError(f"{option}: {error}") from None
 
 
 def _columns(given: list[str]) -> dict[str, str]:

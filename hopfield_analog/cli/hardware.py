@@ -7,17 +7,16 @@ import typer
 
 import hopfield_analog as ha
 from hopfield_analog.cli.cluster import Scheduler, executor_at
+from hopfield_analog.cli.destinations import Destinations
 from hopfield_analog.cli.options import (
     AsJson,
     Changes,
     PlotPath,
     SpecPath,
-    check_output,
-    check_plot,
     load_spec,
+    output_file,
 )
-from hopfield_analog.cli.output import progress_bar, show, wrote
-from hopfield_analog.errors import InputError
+from hopfield_analog.cli.output import progress_bar
 
 app = typer.Typer()
 
@@ -25,10 +24,7 @@ app = typer.Typer()
 @app.command()
 def parts(
     path: SpecPath,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write the bill of materials as .csv."),
-    ] = None,
+    output: Annotated[Path | None, output_file("Write the bill of materials as .csv.")] = None,
     wiring: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the wiring list as .csv.")
     ] = None,
@@ -37,17 +33,10 @@ def parts(
 ) -> None:
     """List what to buy, and how to wire it."""
     spec = load_spec(path, changes)
-    for destination in (output, wiring):
-        check_output(destination, spec.files, [".csv"])
-    if output and wiring and output.resolve() == wiring.resolve():
-        raise InputError(f"{wiring}: the bill of materials goes there; give the wiring list another name")
-    listed = ha.parts(spec)
-    if output:
-        listed.save_bill(output)
-    if wiring:
-        listed.save_wiring(wiring)
-    show(listed.summary(), as_json)
-    wrote(output, wiring)
+    to = Destinations(as_json, spec.files)
+    to.file(output, [".csv"], ha.Parts.save_bill)
+    to.file(wiring, [".csv"], ha.Parts.save_wiring)
+    to.deliver(ha.parts(spec))
 
 
 @app.command()
@@ -61,11 +50,9 @@ def schematic(
 ) -> None:
     """Draw the circuit or, for a large network, a map of its crossbar."""
     spec = load_spec(path, changes)
-    check_plot(output, spec.files)
-    ha.save_figure(ha.schematic(spec), output)
-    if as_json:
-        show({"name": spec.name, "file": str(output)}, as_json)
-    wrote(output)
+    to = Destinations(as_json, spec.files)
+    to.plot(output, ha.schematic)
+    to.deliver(spec, {"name": spec.name, "file": str(output)} if as_json else {})
 
 
 @app.command("yield")
@@ -84,14 +71,12 @@ def chip_yield(
 ) -> None:
     """Find the share of imperfect chips that work. Replay one with --set hardware.chip=NUMBER."""
     spec = load_spec(path, changes)
-    check_plot(plot, spec.files)
+    to = Destinations(as_json, spec.files)
+    to.plot(plot, lambda result: ha.plot_yield(result))
     with executor_at(scheduler) as executor, progress_bar("chips") as progress:
         result = ha.chip_yield(
-            spec, chips, cues=cues, rule=rule.lower(), verify=verify, executor=executor, progress=progress
+            spec, chips, cues=cues, rule=rule, verify=verify, executor=executor, progress=progress
         )
-    if plot:
-        ha.save_figure(ha.plot_yield(result), plot)
-    show(result.summary(), as_json)
-    wrote(plot)
+    to.deliver(result)
     if not result.spice_agrees:
         raise typer.Exit(1)

@@ -7,8 +7,14 @@ import typer
 
 import hopfield_analog as ha
 from hopfield_analog.cli.cluster import Scheduler, executor_at
-from hopfield_analog.cli.options import AsJson, Changes, PlotPath, check_output, check_plot, load_spec
-from hopfield_analog.cli.output import progress_bar, show, wrote
+from hopfield_analog.cli.destinations import Destinations
+from hopfield_analog.cli.options import (
+    AsJson,
+    Changes,
+    PlotPath,
+    load_spec,
+)
+from hopfield_analog.cli.output import progress_bar
 
 app = typer.Typer()
 
@@ -54,8 +60,9 @@ def identify(
     as_json: AsJson = False,
 ) -> None:
     """Fit a network to a plant's measured inputs and outputs."""
-    check_output(model, [data], (".yaml", ".yml"))
-    check_plot(plot, [data])
+    to = Destinations(as_json, [data])
+    to.file(model, [".yaml", ".yml"], ha.Identification.save)
+    to.plot(plot, lambda found: ha.plot_identification(found))
     with executor_at(scheduler) as executor, progress_bar("fitting") as progress:
         found = ha.identify(
             data,
@@ -64,7 +71,7 @@ def identify(
             time=time,
             dt=dt,
             neurons=neurons,
-            method=method.lower(),
+            method=method,
             stable=stable,
             restarts=restarts,
             iterations=iterations,
@@ -73,12 +80,7 @@ def identify(
             executor=executor,
             progress=progress,
         )
-    if model:
-        found.save(model)
-    if plot:
-        ha.save_figure(ha.plot_identification(found), plot)
-    show(found.summary(), as_json)
-    wrote(model, plot)
+    to.deliver(found)
 
 
 @app.command()
@@ -99,12 +101,7 @@ def predict(
 ) -> None:
     """Run a model freely on other data, and score it."""
     spec = load_spec(path, changes)
-    check_output(table, [data, *spec.files], (".csv",))
-    check_plot(plot, [data, *spec.files])
-    prediction = ha.predict(spec, data, inputs, outputs, time=time, dt=dt, warmup=warmup)
-    if table:
-        prediction.save(table)
-    if plot:
-        ha.save_figure(ha.plot_prediction(prediction), plot)
-    show(prediction.summary(), as_json)
-    wrote(table, plot)
+    to = Destinations(as_json, [data, *spec.files])
+    to.table(table)
+    to.plot(plot, lambda prediction: ha.plot_prediction(prediction))
+    to.deliver(ha.predict(spec, data, inputs, outputs, time=time, dt=dt, warmup=warmup))

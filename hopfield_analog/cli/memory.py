@@ -7,16 +7,17 @@ import typer
 
 import hopfield_analog as ha
 from hopfield_analog.cli.cluster import Scheduler, executor_at
+from hopfield_analog.cli.destinations import Destinations
 from hopfield_analog.cli.options import (
+    AnyEngine,
     AsJson,
     Changes,
     PlotPath,
     SpecPath,
-    check_output,
-    check_plot,
     load_spec,
+    output_file,
 )
-from hopfield_analog.cli.output import progress_bar, show, wrote
+from hopfield_analog.cli.output import progress_bar, say, show
 from hopfield_analog.errors import InputError
 
 app = typer.Typer()
@@ -25,7 +26,7 @@ app = typer.Typer()
 @app.command()
 def recall(
     path: SpecPath,
-    engine: Annotated[str, typer.Option(metavar="ode|spice|discrete", help="What runs it.")] = "ode",
+    engine: AnyEngine = "ode",
     changes: Changes = None,
     plot: PlotPath = None,
     as_json: AsJson = False,
@@ -34,20 +35,19 @@ def recall(
     from hopfield_analog.views.text_pictures import recall_as_text
 
     spec = load_spec(path, changes)
-    check_plot(plot, spec.files)
-    result = ha.recall(spec, engine.lower())
-    if plot:
-        ha.save_figure(ha.plot_recall(result), plot)
+    to = Destinations(as_json, spec.files)
+    to.plot(plot, lambda result: ha.plot_recall(result))
+    result = ha.recall(spec, engine)
     if as_json:
-        show(result.to_dict(), as_json)
-    else:
-        pictures = recall_as_text(result)
-        hidden = "state" if pictures else None
-        show(
-            {key: item for key, item in result.summary().items() if key != hidden and item is not None}, False
-        )
-        print(f"\n{pictures}\n" if pictures else "", end="")
-    wrote(plot)
+        to.deliver(result)
+        return
+    pictures = recall_as_text(result)
+    hidden = "state" if pictures else None
+    to.deliver(
+        result, {key: item for key, item in result.summary().items() if key != hidden and item is not None}
+    )
+    if pictures:
+        say(f"\n{pictures}")
 
 
 @app.command()
@@ -75,9 +75,7 @@ def capacity(
     sets: Annotated[int, typer.Option(help="Sets of random patterns at each load.")] = 20,
     cues: Annotated[int, typer.Option(help="The most cues for each set and level of noise.")] = 10,
     seed: Annotated[int | None, typer.Option(help="By default the spec's, or 0.")] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write every point as .csv.")
-    ] = None,
+    output: Annotated[Path | None, output_file("Write every point as .csv.")] = None,
     scheduler: Scheduler = None,
     changes: Changes = None,
     plot: PlotPath = None,
@@ -87,17 +85,12 @@ def capacity(
     if changes and path is None:
         raise InputError("--set changes a spec; name one, or leave --set out")
     spec = None if path is None else load_spec(path, changes)
-    inputs = spec.files if spec else ()
-    check_output(output, inputs, (".csv",))
-    check_plot(plot, inputs)
+    to = Destinations(as_json, spec.files if spec else ())
+    to.table(output)
+    to.plot(plot, lambda result: ha.plot_capacity(result))
     lists = {"loads": loads, "noise": noise, "rules": rules}
     options: dict[str, Any] = {key: text.replace(",", " ").split() for key, text in lists.items() if text}
     options |= {"neurons": neurons, "engine": engine, "sets": sets, "cues": cues, "seed": seed}
     with executor_at(scheduler) as executor, progress_bar("pattern sets") as progress:
         result = ha.capacity(spec, executor=executor, progress=progress, **options)
-    if output:
-        result.save(output)
-    if plot:
-        ha.save_figure(ha.plot_capacity(result), plot)
-    show(result.to_dict() if as_json else result.summary(), as_json)
-    wrote(output, plot)
+    to.deliver(result)

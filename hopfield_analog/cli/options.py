@@ -1,8 +1,7 @@
-"""The arguments that commands share, and their checks."""
+"""The arguments that commands share."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -22,21 +21,16 @@ PlotPath = Annotated[
 ]
 
 
+Rtol = Annotated[float | None, typer.Option(help="The solver's own relative tolerance.")]
+AnyEngine = Annotated[str, typer.Option(metavar="ode|spice|discrete", help="What runs it.")]
+AnalogEngine = Annotated[str, typer.Option(metavar="ode|spice", help="What runs it.")]
+
+
+def output_file(help_text: str) -> Any:
+    return typer.Option("--output", "-o", metavar="FILE", help=help_text)
+
+
 def load_spec(path: Path, changes: list[str] | None) -> "Spec":
     from hopfield_analog.spec.changes import parse_changes
 
     return ha.load(path, parse_changes(changes or []))
-
-
-def check_output(path: Path | None, inputs: Sequence[Path], suffixes: Sequence[str] = ()) -> None:
-    """Refuse a bad destination before the run, not after it."""
-    from hopfield_analog.files.writing import check_destination
-
-    if path is not None:
-        check_destination(path, suffixes, inputs)
-
-
-def check_plot(path: Path | None, inputs: Sequence[Path]) -> None:
-    from hopfield_analog.files.writing import PLOT_SUFFIXES
-
-    check_output(path, inputs, PLOT_SUFFIXES)

@@ -1,17 +1,25 @@
 """Results to stdout; progress and notes to stderr."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from hopfield_analog.results import Summary, plain, tables
 
 
+def say(text: str) -> None:
+    """Print a line. A reader that has had enough, as `head` has, changes neither files nor exit status."""
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def show(summary: Summary, as_json: bool) -> None:
     if as_json:
-        print(json.dumps(plain(summary), allow_nan=False))
+        say(json.dumps(plain(summary), allow_nan=False))
         return
     from rich import box
     from rich.console import Console
@@ -19,21 +27,16 @@ def show(summary: Summary, as_json: bool) -> None:
 
     console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 160)
     for title, header, rows in tables(summary):
-        if title:
-            console.print(f"\n{title}", style="bold")
         columns = (Column(name, overflow="fold") for name in header or ["", ""])
         frame = box.SIMPLE_HEAD if header else None
         table = Table(*columns, show_header=bool(header), box=frame, show_edge=False, pad_edge=bool(title))
         for row in rows:
             table.add_row(*row)
         with console.capture() as drawn:
+            if title:
+                console.print(f"\n{title}", style="bold")
             console.print(table)
-        print("\n".join(line.rstrip() for line in drawn.get().splitlines()))
-
-
-def wrote(*paths: Path | None) -> None:
-    for path in filter(None, paths):
-        print(f"wrote {path}", file=sys.stderr)
+        say("\n".join(line.rstrip() for line in drawn.get().splitlines()))
 
 
 @contextmanager

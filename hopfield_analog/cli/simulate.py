@@ -6,16 +6,18 @@ from typing import Annotated
 import typer
 
 import hopfield_analog as ha
+from hopfield_analog.cli.destinations import Destinations
 from hopfield_analog.cli.options import (
+    AnyEngine,
     AsJson,
     Changes,
     PlotPath,
+    Rtol,
     SpecPath,
-    check_output,
-    check_plot,
     load_spec,
+    output_file,
 )
-from hopfield_analog.cli.output import show, wrote
+from hopfield_analog.cli.output import say
 
 app = typer.Typer()
 
@@ -23,11 +25,9 @@ app = typer.Typer()
 @app.command()
 def simulate(
     path: SpecPath,
-    engine: Annotated[str, typer.Option(metavar="ode|spice|discrete", help="What runs it.")] = "ode",
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the trace as .csv or .npz.")
-    ] = None,
-    rtol: Annotated[float | None, typer.Option(help="The solver's own relative tolerance.")] = None,
+    engine: AnyEngine = "ode",
+    output: Annotated[Path | None, output_file("Write the trace as .csv or .npz.")] = None,
+    rtol: Rtol = None,
     changes: Changes = None,
     plot: PlotPath = None,
     as_json: AsJson = False,
@@ -36,23 +36,17 @@ def simulate(
     from hopfield_analog.files.traces import TRACE_SUFFIXES
 
     spec = load_spec(path, changes)
-    check_output(output, spec.files, TRACE_SUFFIXES)
-    check_plot(plot, spec.files)
-    trace = ha.simulate(spec, engine.lower(), rtol=rtol)
-    if output:
-        ha.save_trace(trace, output)
-    if plot:
-        ha.save_figure(ha.plot_trace(trace, title=spec.name), plot)
-    show({"name": spec.name, **trace.summary()}, as_json)
-    wrote(output, plot)
+    to = Destinations(as_json, spec.files)
+    to.file(output, TRACE_SUFFIXES, ha.save_trace)
+    to.plot(plot, lambda trace: ha.plot_trace(trace, title=spec.name))
+    trace = ha.simulate(spec, engine, rtol=rtol)
+    to.deliver(trace, {"name": spec.name, **trace.summary()})
 
 
 @app.command()
 def netlist(
     path: SpecPath,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write it here, not to stdout.")
-    ] = None,
+    output: Annotated[Path | None, output_file("Write it here, not to stdout.")] = None,
     changes: Changes = None,
     as_json: AsJson = False,
 ) -> None:
@@ -60,12 +54,9 @@ def netlist(
     from hopfield_analog.files.writing import write_text
 
     spec = load_spec(path, changes)
-    check_output(output, spec.files)
+    to = Destinations(as_json, spec.files)
+    to.file(output, (), lambda text, file: write_text(file, text))
     text = ha.netlist(spec)
-    if output:
-        write_text(output, text)
-    if as_json:
-        show({"name": spec.name, "netlist": text}, as_json)
-    elif not output:
-        print(text, end="")
-    wrote(output)
+    to.deliver(text, {"name": spec.name, "netlist": text} if as_json else {})
+    if not (as_json or output):
+        say(text.removesuffix("\n"))

@@ -8,17 +8,19 @@ import typer
 
 import hopfield_analog as ha
 from hopfield_analog.cli.cluster import Scheduler, executor_at
+from hopfield_analog.cli.destinations import Destinations
 from hopfield_analog.cli.options import (
+    AnalogEngine,
     AsJson,
     Changes,
     PlotPath,
+    Rtol,
     SpecPath,
-    check_output,
-    check_plot,
     load_spec,
+    output_file,
 )
-from hopfield_analog.cli.output import progress_bar, show, wrote
-from hopfield_analog.errors import EngineError, InputError
+from hopfield_analog.cli.output import progress_bar
+from hopfield_analog.errors import EngineError
 
 app = typer.Typer()
 
@@ -33,7 +35,7 @@ _CHECKPOINT_HELP = "Keep finished runs here, and resume from it. By default it l
 def sweep(
     path: SpecPath,
     vary: Annotated[list[str], typer.Option(metavar="KEY=VALUES", help=_VARY_HELP, show_default=False)],
-    engine: Annotated[str, typer.Option(metavar="ode|spice", help="What runs it.")] = "ode",
+    engine: AnalogEngine = "ode",
     carry: Annotated[
         bool, typer.Option("--carry", help="Go along the first key and back, carrying the state.")
     ] = False,
@@ -42,10 +44,8 @@ def sweep(
     ] = False,
     neuron: Annotated[int, typer.Option(help="The neuron of a bifurcation diagram or a grid's map.")] = 1,
     transient: Annotated[float, typer.Option(help="The share of each run in which peaks are ignored.")] = 0.5,
-    rtol: Annotated[float | None, typer.Option(help="The solver's own relative tolerance.")] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the table as .csv.")
-    ] = None,
+    rtol: Rtol = None,
+    output: Annotated[Path | None, output_file("Write the table as .csv.")] = None,
     checkpoint: Annotated[Path | None, typer.Option(metavar="FILE", help=_CHECKPOINT_HELP)] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Start again instead of resuming.")] = False,
     scheduler: Scheduler = None,
@@ -55,20 +55,20 @@ def sweep(
 ) -> None:
     """Run the network over a range or a grid of any of its values."""
     from hopfield_analog.studies.sweeping.axes import parse_varied
-    from hopfield_analog.studies.sweeping.result import TABLE_SUFFIXES
 
     spec, varied = load_spec(path, changes), parse_varied(vary)
-    check_output(output, spec.files, TABLE_SUFFIXES)
-    check_plot(plot, spec.files)
-    if checkpoint and checkpoint.resolve() in [file.resolve() for file in (output, plot) if file]:
-        raise InputError(f"{checkpoint}: the checkpoint needs a file of its own; give another name")
+    to = Destinations(as_json, spec.files)
+    to.table(output)
+    to.plot(plot, lambda result: ha.plot_sweep(result))
+    if checkpoint:
+        to.check(checkpoint)
     kept = checkpoint or _beside(output or plot)
     try:
         with executor_at(scheduler) as executor, progress_bar("sweeping") as progress:
             result = ha.sweep(
                 spec,
                 varied,
-                engine.lower(),
+                engine,
                 carry=carry,
                 bifurcation=bifurcation,
                 neuron=neuron,
@@ -85,14 +85,9 @@ def sweep(
         raise
     if result.resumed:
         print(f"resumed: {result.resumed} of {len(result)} runs came from {kept}", file=sys.stderr)
-    if output:
-        result.save(output)
-    if plot:
-        ha.save_figure(ha.plot_sweep(result), plot)
+    to.deliver(result)
     if kept and not checkpoint:
         kept.unlink(missing_ok=True)
-    show(result.to_dict() if as_json else result.summary(), as_json)
-    wrote(output, plot)
     if not result.ok.all():
         cause = result.notes[int(result.ok.argmin())]
         raise EngineError(f"{(~result.ok).sum()} of {len(result)} runs failed; the first: {cause}")

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hopfield_analog import limits
-from hopfield_analog.checks import choose, whole_number
+from hopfield_analog.checks import choose, number, whole_number
 from hopfield_analog.designs.base import Stage
 from hopfield_analog.designs.cues import corrupt
 from hopfield_analog.designs.learning import RULES
 from hopfield_analog.designs.memory import MemoryDesign, cue_voltages
 from hopfield_analog.discrete.model import DiscreteModel, Update, update_order
-from hopfield_analog.errors import InputError, KeyedError, under
+from hopfield_analog.errors import InputError, KeyedError
 from hopfield_analog.files.patterns import PatternSet, random_patterns
 from hopfield_analog.model.arrays import Array, Indices
 from hopfield_analog.model.network import Network
@@ -25,7 +25,6 @@ from hopfield_analog.studies.intervals import mean_of_groups, share_of_groups
 from hopfield_analog.studies.memories.capacity_result import Capacity
 from hopfield_analog.studies.memories.specs import memory_of
 from hopfield_analog.studies.parallel import Executor, Progress, map_tasks
-from hopfield_analog.units import parse_value
 
 LOADS = (0.02, 0.05, 0.08, 0.11, 0.14, 0.17, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6)
 NOISE = (0.0, 0.1, 0.2)
@@ -98,8 +97,8 @@ def capacity(
 
 def _try_set(setting: _Setting, task: tuple[Any, int, int]) -> tuple[Array, Array, float]:
     """The share recalled (F,), the mean overlap (F,) and the share stable. Every rule meets the same cues."""
-    rule, count, number = task
-    random = random_stream(setting.seed, "capacity", count, number)
+    rule, count, draw = task
+    random = random_stream(setting.seed, "capacity", count, draw)
     stored = random_patterns(random, (count, setting.neurons))
     design = MemoryDesign.model_construct(
         type="memory", patterns=PatternSet(stored[:, None]), rule=rule, keep_diagonal=setting.keep_diagonal
@@ -111,7 +110,7 @@ def _try_set(setting: _Setting, task: tuple[Any, int, int]) -> tuple[Array, Arra
     # Not simply the first few: Storkey's rule forgets the oldest patterns first.
     targets = stored[random.permutation(count)[: setting.cues]]
     streams = (
-        random_stream(setting.seed, "cues", count, number, round(share * setting.neurons))
+        random_stream(setting.seed, "cues", count, draw, round(share * setting.neurons))
         for share in setting.noise
     )
     cues = np.vstack([corrupt(targets, r, share) for r, share in zip(streams, setting.noise, strict=True)])
@@ -150,8 +149,7 @@ def _taken_from(source: SpecLike) -> dict[str, Any]:
 
 def _bits_of(name: str, given: Sequence[float | str], size: int) -> Indices:
     """Shares of the neurons as whole numbers."""
-    with under(name):
-        shares = np.array([parse_value(share) for share in np.atleast_1d(np.array(given, dtype=object))])
+    shares = np.array([number(name, share) for share in np.atleast_1d(np.array(given, dtype=object))])
     if len(shares) == 0 or np.any((shares < 0) | (shares > 1)):
         raise InputError(f"{name}: give shares of the neurons from 0 to 1, as in 0.1 or 10%")
     return (shares * size + 0.5).astype(np.intp)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from hopfield_analog import engines
+from hopfield_analog.checks import number
 from hopfield_analog.errors import InputError
 from hopfield_analog.files.reading import PathLike
 from hopfield_analog.model.arrays import Array
@@ -28,12 +29,12 @@ _VENDOR_MISS = 0.05
 
 def compare(
     spec: SpecLike,
-    tolerance: float | None = None,
+    tolerance: float | str | None = None,
     *,
     netlist: PathLike | None = None,
     trace: TraceLike | None = None,
     columns: Columns | None = None,
-    time_zero: float = 0.0,
+    time_zero: float | str = 0.0,
 ) -> Comparison:
     """Check the ODE of the spec's circuit against ngspice, and say why if they differ.
 
@@ -41,6 +42,7 @@ def compare(
     ngspice's place; `columns` says which is which, as in `{"CH1": "x1"}`, and its run starts at `time_zero`.
     """
     spec = load(spec)
+    tolerance, time_zero = _checked(tolerance, time_zero)
     if trace is not None and netlist is not None:
         raise InputError("give a netlist or a trace to check, not both")
     if trace is not None:
@@ -53,11 +55,11 @@ def compare(
 def compare_traces(
     first: TraceLike,
     second: TraceLike,
-    tolerance: float | None = None,
+    tolerance: float | str | None = None,
     *,
     spec: SpecLike | None = None,
     columns: Columns | None = None,
-    time_zero: float = 0.0,
+    time_zero: float | str = 0.0,
 ) -> Comparison:
     """Check the second of two saved traces against the first. `columns` and `time_zero` describe the second.
 
@@ -65,6 +67,7 @@ def compare_traces(
     """
     from hopfield_analog.studies.crosscheck.pairs import overlay_of_pair
 
+    tolerance, time_zero = _checked(tolerance, time_zero)
     loaded = None if spec is None else load(spec)
     pair = [read_recording(first), read_recording(second, columns, time_zero)]
     alike = [one.in_network_terms(engines.circuit_of(loaded)) for one in pair] if loaded else pair
@@ -93,12 +96,15 @@ def compare_traces(
     )
 
 
+def _checked(tolerance: float | str | None, time_zero: float | str) -> tuple[float | None, float]:
+    share = None if tolerance is None else number("tolerance", tolerance)
+    if share is not None and not 0 < share < 1:
+        raise InputError(f"tolerance: {share:g} is out of range; give a share such as 1e-4")
+    return share, number("time_zero", time_zero, "s")
+
+
 def _tolerance(spec: Spec | None, given: float | None) -> float:
-    if given is None:
-        return REAL_OPAMP_TOLERANCE if spec and spec.hardware.has_real_opamps else DEFAULT_TOLERANCE
-    if not 0 < given < 1:
-        raise InputError(f"a tolerance of {given:g} is out of range; give a share such as 1e-4")
-    return given
+    return given or (REAL_OPAMP_TOLERANCE if spec and spec.hardware.has_real_opamps else DEFAULT_TOLERANCE)
 
 
 def _check_netlist(spec: Spec, tolerance: float, path: Path | None) -> Comparison:

@@ -33,7 +33,7 @@ def test_exponents_and_a_portrait_of_both_engines(command, tmp_path):
     ("options", "cause"),
     [
         (["--count", 2], "options of --exponents"),
-        (["--exponents", "--duration", "3kΩ"], "--duration"),
+        (["--exponents", "--duration", "3kΩ"], "duration: '3kΩ' is a resistance"),
         (["--portrait", "a.png", "--neurons", "one"], "list of numbers"),
         (["--portrait", "a.png", "--plot", "a.png"], "the same file"),
     ],

@@ -54,7 +54,7 @@ def test_a_bifurcation_table_has_a_row_for_each_peak(run_here, tmp_path):
         (["--vary", "amplifier.gain"], "not KEY=VALUES"),
         (["--vary", "seed=1..2", "--vary", "seed=3..4"], "varied twice"),
         (["--vary", "seed=1..2", "-o", "t.xlsx"], "must end in"),
-        (["--vary", "seed=1..2", "-o", "t.csv", "--checkpoint", "t.csv"], "a file of its own"),
+        (["--vary", "seed=1..2", "-o", "t.csv", "--checkpoint", "t.csv"], "a name of its own"),
     ],
 )
 def test_bad_input_gets_its_cause(run_here, arguments, message):

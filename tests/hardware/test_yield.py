@@ -120,7 +120,11 @@ def test_a_memorys_cues_give_the_same_results_run_together_or_chip_by_chip(monke
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [({"chips": 0}, "chips is"), ({"chips": 10**9}, "chips is"), ({"rule": "sign"}, "did you mean 'signs'")],
+    [
+        ({"chips": 0}, "chips: .* from 1 to"),
+        ({"chips": 10**9}, "chips: .* from 1 to"),
+        ({"rule": "sign"}, "did you mean 'signs'"),
+    ],
 )
 def test_bad_arguments_are_refused(arguments, message):
     with pytest.raises(ha.InputError, match=message):

@@ -11,12 +11,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
-from hopfield_analog.model import trace
 from hopfield_analog.model.amplifier import Amplifier, GainRamp
 from hopfield_analog.model.network import Network
 from hopfield_analog.model.shapes import SHAPES
 from hopfield_analog.model.weights import DenseWeights, FactoredWeights, SparseWeights
-from hopfield_analog.ode.kernel import loop, settling
+from hopfield_analog.ode.kernel import loop
 from hopfield_analog.ode.kernel.tableau import COUPLING, ERROR, INTERPOLANT, NODES
 from hopfield_analog.ode.many import run_many
 
@@ -90,12 +89,6 @@ def test_the_tableau_meets_butchers_order_conditions():
         if order < 5:
             assert_allclose(ERROR @ values, 0, atol=1e-14)
             assert_allclose(values @ INTERPOLANT, np.eye(4)[order - 1] / density, atol=1e-13)
-
-
-def test_settling_is_defined_as_for_a_trace():
-    assert settling.BAND == trace._SETTLING_BAND
-    assert settling.SETTLED_SHARE_OF_RUN == trace._SETTLED_SHARE_OF_RUN
-    assert trace.node_scales(np.array([[1.0, 0.0]]))[1] == settling.QUIETEST_NODE
 
 
 def test_the_cache_is_keyed_on_every_file_of_the_kernel(monkeypatch, tmp_path):

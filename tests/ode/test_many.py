@@ -389,7 +389,7 @@ def test_any_kind_of_array_gives_the_same_runs():
         ({"times": [0.5, 0.2]}, "rising"),
         ({"times": [0.5, 1.1]}, "between 0 and the stop"),
         ({"starts": np.zeros((10**5, 2)), "times": np.linspace(0, 1, 10**4)}, "fewer times"),
-        ({"threads": 0}, "1 or more"),
+        ({"threads": 0}, "from 1 up"),
     ],
 )
 def test_bad_arguments_are_refused_with_the_remedy(wrong, message):

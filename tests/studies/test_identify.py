@@ -118,9 +118,9 @@ def test_a_fit_to_noise_is_flagged():
         ({"time": np.r_[0:40, 500:540]}, {}, "row 41, column 'time': the time jumps by 461 s"),
         (low_pass(12), {}, "12 rows, which is too few"),
         ({}, {"neurons": 9}, "80 rows for the .* of 9 neurons is too few"),
-        ({}, {"neurons": 0}, "--neurons"),
-        ({}, {"seed": -1}, "--seed"),
-        ({}, {"held_out": 1}, "--held-out"),
+        ({}, {"neurons": 0}, "neurons: "),
+        ({}, {"seed": -1}, "seed: "),
+        ({}, {"held_out": 1}, "held_out: "),
         ({}, {"method": "chemotaxi"}, "did you mean 'chemotaxis'"),
     ],
 )

@@ -89,7 +89,7 @@ def test_inputs_are_matched_by_name_before_order():
         ({"inputs": None}, {}, "inputs: this key is missing"),
         ({}, {"inputs": np.ones((5, 2))}, "give 1 --input, not 2"),
         ({}, {"outputs": np.ones((5, 2))}, "read-out has 1 rows"),
-        ({}, {"warmup": 5}, "give 0 to 4 rows"),
+        ({}, {"warmup": 5}, "warmup: .* from 0 to 4"),
         ({}, {"warmup": 2, "outputs": None}, "hold no output"),
         ({}, {"dt": None}, "--dt"),
     ],

@@ -75,8 +75,8 @@ def test_parts_cannot_vary_by_run_with_real_opamps():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"starts": 0}, "give a count from 1"),
-        ({"starts": 10**12}, "give a count from 1"),
+        ({"starts": 0}, "whole number from 1"),
+        ({"starts": 10**12}, "whole number from 1"),
         ({"starts": [[1, 2]]}, "one row of 1 voltages"),
         ({"starts": 3, "gain": [1, 2]}, "gain has shape"),
         ({"starts": 3, "rtol": 0}, "rtol is 0"),

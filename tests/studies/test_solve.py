@@ -77,8 +77,8 @@ def test_a_target_is_reported():
     ("name", "changes", "options", "message"),
     [
         ("two_neurons", {}, {}, "two_neurons.yaml:5: network.type: this type states no problem"),
-        ("qubo", {}, {"starts": 0}, "give a count from 1"),
-        ("qubo", {}, {"starts": 10**9}, "give a count from 1"),
+        ("qubo", {}, {"starts": 0}, "whole number from 1"),
+        ("qubo", {}, {"starts": 10**9}, "whole number from 1"),
         ("qubo", {}, {"engine": "discrete"}, "choose from ode, spice"),
         ("qubo", {}, {"rtol": 0.0}, "out of range"),
         ("maxcut", {"hardware.opamp": "TL082"}, {}, "cannot ramp"),

@@ -231,7 +231,7 @@ def test_values_are_read_as_engineers_write_them(key, text, expected):
         ({"network.C": "1..2:99999999999"}, {}, "past a sweep's limit"),
         ({"network.C": "1..2:2000", "network.R": "1..2:2000"}, {}, "past a sweep's limit"),
         ({"seed": [0]}, {"engine": "spcie"}, "did you mean 'spice'"),
-        ({"seed": [0]}, {"neuron": 2}, "no neuron 2"),
+        ({"seed": [0]}, {"neuron": 2}, "neuron: '2' is past the limit"),
         ({"seed": [0]}, {"transient": 50}, "share of the run"),
         ({"seed": [0]}, {"rtol": 1}, "out of range"),
         ({"network.T": [[[0]], [[0, 0], [0, 0]]]}, {"carry": True}, "another number of neurons"),

@@ -48,7 +48,7 @@ def test_both_engines_share_a_bifurcation_diagram():
     for engine in ("ode", "spice"):
         result = ha.sweep("circuits/driven.yaml", {"amplifier.gain": [1, 1.2]}, engine, bifurcation=True)
         ha.plot_sweep(result, panel)
-    assert [line.get_label() for line in panel.lines] == ["ODE", "ngspice"]
+    assert [line.get_label() for line in panel.lines] == ["SciPy", "ngspice"]
     assert_allclose(panel.lines[0].get_xydata(), panel.lines[1].get_xydata(), atol=1e-4)
 
 

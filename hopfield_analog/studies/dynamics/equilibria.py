@@ -8,12 +8,14 @@ import numpy as np
 from hopfield_analog.designs.memory import MemoryDesign
 from hopfield_analog.model.arrays import Array, Indices
 from hopfield_analog.model.network import Network
-from hopfield_analog.results import Result, Summary
+from hopfield_analog.results import Result, Summary, plain
 from hopfield_analog.spec.spec import Spec
 from hopfield_analog.studies.dynamics import basins
 from hopfield_analog.studies.dynamics.corners import high_gain_energy
 from hopfield_analog.studies.dynamics.stability import Onset, Spectrum
 from hopfield_analog.units import Quantity
+
+_OUTPUTS_SHOWN, _SIGNS_SHOWN, _EIGENVALUES_SHOWN = 4, 32, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,20 @@ class Analysis(Result):
         return basins.fates(self.network, ends, points, np.arange(len(points)))
 
     def summary(self) -> Summary:
+        """With columns that fit a screen. `to_dict` has every value."""
+        summary, middle = self._in_full(), self.network.amplifier.middle
+        for fate, share in self.other_shares.items():
+            if not share > 0:
+                del summary[f"{fate}_share"]
+        for key in ("equilibria", "stable_corners"):
+            if (records := summary.pop(key)) is not None:
+                summary[key] = [_short_record(record, middle) for record in records]
+        return summary
+
+    def to_dict(self) -> dict[str, Any]:
+        return plain(self._in_full())
+
+    def _in_full(self) -> dict[str, Any]:
         summary: dict[str, Any] = {
             "name": self.name,
             "neurons": self.network.size,
@@ -130,3 +146,20 @@ class Analysis(Result):
             {"outputs": corner, "high_gain_energy": Quantity(value + 0.0, self.energy_unit)}
             for corner, value in zip(corners, high_gain_energy(self.network, corners), strict=True)
         ]
+
+
+def _short_record(record: Summary, middle: float) -> Summary:
+    short: dict[str, Any] = {}
+    if len(outputs := record["outputs"]) <= _OUTPUTS_SHOWN:
+        short["outputs"] = outputs.round(12) + 0.0
+    elif len(outputs) <= _SIGNS_SHOWN:
+        short["signs"] = "".join("0" if abs(a) < 1e-9 else "+" if a > 0 else "-" for a in outputs - middle)
+    short |= {
+        key: record[key] for key in record if key not in {"outputs", "stable", "voltages", "eigenvalues"}
+    }
+    if (pairs := record.get("eigenvalues")) is not None:
+        shown = pairs if len(pairs) <= _EIGENVALUES_SHOWN else pairs[:1]
+        texts = (f"{real:.4g}" + f"±{turn:.4g}j" * bool(turn) for real, turn in shown if turn >= 0)
+        heading = "eigenvalues" if len(outputs) <= _EIGENVALUES_SHOWN else "leading"
+        short[f"{heading} (1/s)"] = " ".join(texts)
+    return short

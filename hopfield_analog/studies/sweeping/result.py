@@ -16,7 +16,6 @@ from hopfield_analog.studies.sweeping.axes import Axis
 from hopfield_analog.studies.sweeping.peaks import distinct_peaks
 from hopfield_analog.units import known
 
-TABLE_SUFFIXES = (".csv",)
 _ROWS_SHOWN = 20
 _NEURONS_SHOWN = 8
 _NOTES_SHOWN = 3
@@ -89,7 +88,7 @@ class Sweep(Result):
 
     def save(self, path: PathLike) -> None:
         """Write the table as CSV: of the peaks for a bifurcation diagram, otherwise of the runs."""
-        check_destination(Path(path), TABLE_SUFFIXES, self.files)
+        check_destination(Path(path), [".csv"], self.files)
         columns = self.table() if self.peaks is None else self.peak_table()
         write_csv(
             path, list(columns), ([*map(_csv_cell, row)] for row in zip(*columns.values(), strict=True))
