@@ -13,6 +13,7 @@ from hopfield_analog.hardware.overload import overload_notes
 from hopfield_analog.hardware.realise import realise
 from hopfield_analog.model.system import System
 from hopfield_analog.model.trace import Steps, Trace
+from hopfield_analog.ode.recorder import Keep
 from hopfield_analog.spec.loading import SpecLike, load, located
 from hopfield_analog.spec.spec import Spec
 from hopfield_analog.spice.netlist import netlist_text
@@ -91,15 +92,17 @@ def running_spice(
     times, built = spec.times, circuit or circuit_of(spec)
     if text is None:
         text = netlist_text(spec.name, built, spec.start, _transient(spec, built, rtol))
-    with start_ngspice(text, spec.sections.simulation.timeout) as job:
+    with start_ngspice(text, spec.sections.simulation.timeout, spec.stop) as job:
 
         def finish() -> Trace:
             # SciPy loads while ngspice works.
-            from hopfield_analog.spice.resample import steps_of, trace_of
+            from hopfield_analog.spice.resample import steps_of, waveforms_at
 
             system = system_of(spec, built)
             steps = steps_of(job.waveforms(), built, system, spec.stop)
-            trace = _annotated(trace_of(steps, system.network, times, keep_steps), built, system, steps)
+            waveforms = waveforms_at(steps, system.network, times)
+            trace = Trace.of("spice", system.network, times, *waveforms, steps, keep_steps)
+            trace = _annotated(trace, built, system, steps)
             is_reduced = built.crossbar and built.has_wires and built.crossbar.reduced
             return replace(trace, notes=(*trace.notes, _REDUCED_WIRES)) if is_reduced else trace
 
@@ -124,18 +127,21 @@ def _annotated(trace: Trace, circuit: Circuit, system: System, steps: Steps | No
     return replace(trace, notes=trace.notes + notes, reasons_energy_may_rise=reasons)
 
 
-def _run_ode(spec: Spec, rtol: float | None, keep_steps: bool) -> Trace:
+def run_ode(spec: Spec, rtol: float | None, keep_steps: bool, keep_curve: bool = False) -> Trace:
+    """`keep_curve` keeps the steps with their `curve`."""
     from hopfield_analog.ode import single
 
-    if spec.hardware.is_ideal:
-        return single.run(spec.network, spec.start, spec.times, rtol or single.DEFAULT_RTOL, keep_steps)
-    circuit = circuit_of(spec)
-    system, has_opamps = system_of(spec, circuit), spec.hardware.has_real_opamps
+    has_opamps = spec.hardware.has_real_opamps
     rtol = rtol or (_OPAMP_RTOL if has_opamps else single.DEFAULT_RTOL)
-    # An op-amp may clip or slew between two points of the grid.
+    circuit = None if spec.hardware.is_ideal else circuit_of(spec)
+    system = system_of(spec, circuit)
+    # An op-amp may clip or slew for a step or two.
+    keep: Keep = "curve" if keep_curve else "steps" if keep_steps or has_opamps else "outline"
     with located(spec.document):
-        trace = single.run(system, spec.start, spec.times, rtol, keep_steps or has_opamps)
-    return replace(_annotated(trace, circuit, system, trace.steps), steps=trace.steps if keep_steps else None)
+        trace = single.run(system, spec.start, spec.times, rtol, keep)
+    if circuit:
+        trace = _annotated(trace, circuit, system, trace.steps)
+    return trace if keep_steps or keep_curve else replace(trace, steps=None)
 
 
 def _run_spice(spec: Spec, rtol: float | None, keep_steps: bool) -> Trace:
@@ -147,7 +153,7 @@ def _run_discrete(spec: Spec, rtol: float | None, keep_steps: bool) -> Trace:
     from hopfield_analog.discrete.run import run
 
     with located(spec.document):
-        return run(spec.network, spec.start, spec.sections.simulation.update, spec.seed)
+        return run(system_of(spec).network, spec.start, spec.sections.simulation.update, spec.seed)
 
 
-ENGINES = {"ode": _run_ode, "spice": _run_spice, "discrete": _run_discrete}
+ENGINES = {"ode": run_ode, "spice": _run_spice, "discrete": _run_discrete}

@@ -4,6 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+CHECK_THE_STOP = "check the unit of simulation.stop, or shorten it"
+"""The remedy for a run that would take days."""
+
 
 class HopfieldError(Exception):
     """Base of every error whose message is written for the user."""

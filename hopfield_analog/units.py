@@ -91,6 +91,8 @@ def _parse_text(written: str, unit: str) -> float:
     exponent, found = meaning
     if found not in (None, unit):
         raise InputError(f"{quoted(written)} is {_KINDS[found].noun}; {_remedy(unit)}")
+    if unit == "S" and found is None and exponent >= 3:
+        raise InputError(f"{quoted(written)} looks like a resistor; give its conductance, as 100uS for 10k")
     return float(f"{parts[1]}e{int(parts[2] or 0) + exponent}")
 
 

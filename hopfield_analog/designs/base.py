@@ -72,6 +72,10 @@ class Design(Section, ABC):
         """What one run's final outputs (N,) mean for the problem."""
         return {}
 
+    def answer_of_run(self, network: Network, earlier: Array, outputs: Array, settled: bool) -> Summary:
+        """`answer`, where rest matters too. `earlier` are the outputs a tenth of the run before its end."""
+        return self.answer(network, outputs)
+
     def trials(self, network: Network, random: np.random.Generator, count: int) -> Trials | None:
         """About `count` trials for a yield study. None asks only for the ideal network's output signs."""
         return None

@@ -21,6 +21,7 @@ from hopfield_analog.results import Summary
 LOOP_GAIN = 20.0
 """The amplifier's slope times the mean field that holds a stored bit."""
 _TIME_CONSTANTS_RUN = 30
+_CREEP = 0.02  # of an output's own size, over the last tenth of the run
 _TRIAL_NOISE = NoisyCue(flip=0.1)
 _SHARE_OF_TRIALS_NEEDED = 0.9
 
@@ -141,6 +142,13 @@ class MemoryDesign(Design):
             "overlap": float(products[nearest] / network.size),
             "wrong_bits": wrong,
         }
+
+    def answer_of_run(self, network: Network, earlier: Array, outputs: Array, settled: bool) -> Summary:
+        # However small, an output may still be on its way, as when too low a gain lets the cue fade.
+        before, last = network.amplifier.levels(np.array([earlier, outputs]))
+        creeps = (np.abs(last - before) > _CREEP * np.abs(last)) & (network.amplifier.bits(outputs) != 0)
+        answer = self.answer(network, outputs)
+        return answer if settled and not creeps.any() else {**answer, "outcome": "unsettled", "pattern": None}
 
     def trials(self, network: Network, random: np.random.Generator, count: int) -> Trials:
         """The patterns in turn, each spoiled as the cue is, or else with a tenth of its bits flipped."""

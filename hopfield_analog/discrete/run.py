@@ -9,7 +9,7 @@ from hopfield_analog.discrete.model import DiscreteModel, Update, model_of, upda
 from hopfield_analog.model.arrays import Array, Indices
 from hopfield_analog.model.network import Network
 from hopfield_analog.model.randomness import random_stream
-from hopfield_analog.model.trace import Trace
+from hopfield_analog.model.trace import Steps, Trace
 from hopfield_analog.results import Summary
 
 _ENERGY_ROUNDING = 1e-11
@@ -34,10 +34,6 @@ class DiscreteTrace(Trace):
     def sweeps(self) -> int:
         """How many it took to reach the fixed point or the cycle."""
         return len(self.time) - 1 - (self.period or 0)
-
-    @property
-    def settling_time(self) -> float | None:
-        return float(self.sweeps) if self.period == 1 else None
 
     def outputs_within(self, sweep: int, updates: int) -> Array:
         """(N,) the outputs once that many neurons have had their turn in this asynchronous sweep (from 1)."""
@@ -66,15 +62,18 @@ def run(network: Network, start: Array, update: Update = "asynchronous", seed: i
     terms, rows = outputs * (fields + model.bias), network.weights.symmetrizer
     energy = -0.5 * (terms.sum(axis=1) if rows is None else terms @ rows)
     rise = (energy[1:] - energy[:-1]).max()
+    time = np.arange(len(outputs), dtype=float)
     return DiscreteTrace(
         engine="discrete",
-        time=np.arange(len(outputs), dtype=float),
+        time=time,
         voltages=voltages,
         outputs=outputs,
         energy=energy,
         readout=network.readout(voltages, outputs) if network.readout else np.empty((len(outputs), 0)),
         energy_fell=bool(rise <= 0 or rise <= _ENERGY_ROUNDING * np.abs(terms).sum(axis=1).max()),
         reasons_energy_may_rise=_reasons_energy_may_rise(model, update),
+        settling_time=len(time) - 2.0 if course.period == 1 else None,
+        outline=Steps(time, voltages, outputs),
         network=network,
         update=update,
         period=course.period,

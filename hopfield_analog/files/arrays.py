@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hopfield_analog import limits
-from hopfield_analog.errors import InputError, KeyedError
+from hopfield_analog.errors import InputError, KeyedError, under
 from hopfield_analog.files.reading import reading
 from hopfield_analog.files.tables import read_table
 from hopfield_analog.model.arrays import Array
@@ -83,9 +83,14 @@ def _from_lists(items: Any, unit: str, infinite: bool) -> Array:
             count = len(row) if _is_row(row) else 1
             problem = f"this row has {count} values and the first has {len(items[0])}; make them equal"
             raise KeyedError(index_key((i,)), f"{problem} (decimals take a point, not a comma)")
-    return np.array(
-        [[_parse_at((i, j), x, unit, infinite) for j, x in enumerate(row)] for i, row in enumerate(items)]
-    )
+    return np.array([_from_row(i, row, unit, infinite) for i, row in enumerate(items)])
+
+
+def _from_row(number: int, row: Any, unit: str, infinite: bool) -> Any:
+    if isinstance(row, np.ndarray) and row.ndim == 1:
+        with under(index_key((number,))):
+            return to_array(row, unit, infinite)
+    return [_parse_at((number, j), value, unit, infinite) for j, value in enumerate(row)]
 
 
 def _is_row(item: object) -> bool:

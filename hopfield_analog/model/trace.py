@@ -1,20 +1,23 @@
 """The one result type of every engine."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
-from hopfield_analog.model.arrays import Array
+from hopfield_analog.model.arrays import Array, row_blocks
 from hopfield_analog.model.energy import energy_terms, reasons_energy_may_rise
 from hopfield_analog.model.network import Network
-from hopfield_analog.model.settling import settling_time
+from hopfield_analog.model.settling import SETTLED_SHARE_OF_RUN, node_scales, settling_time
 from hopfield_analog.results import Result, Summary
 from hopfield_analog.units import Quantity, known
 
 # A rise below this share of the energy's largest term is the solver's error.
 _ENERGY_NOISE = 1e-5
-_BLOCK_VALUES = 2**20
+_OUTLINE_VALUES, _SHORTEST_OUTLINE = 2**20, 32
+# A node that strays this share of its peak beyond the grid points on both sides is not shown by them.
+_UNSEEN_SWING = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +28,20 @@ class Steps:
     voltages: Array  # (K, N) V
     outputs: Array  # (K, N) V
     states: Array | None = None  # (K, S) the full state of the System, where the engine has it
+    curve: Callable[[Array], tuple[Array, Array]] | None = None
+    """The voltages and outputs at any rising times of the run, where the engine was asked for that."""
+
+    def outline(self) -> "Steps":
+        """Every second, third... step, if all would take much memory."""
+        stride = -(-len(self.time) // outline_length(self.voltages.shape[1]))
+        time, voltages, outputs = (
+            np.ascontiguousarray(a[::stride]) for a in (self.time, self.voltages, self.outputs)
+        )
+        return Steps(time, voltages, outputs)
+
+
+def outline_length(width: int) -> int:
+    return max(_SHORTEST_OUTLINE, _OUTLINE_VALUES // width)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +57,10 @@ class Trace(Result):
     energy_fell: bool
     """Whether the energy never rose by more than the solver's error."""
     reasons_energy_may_rise: tuple[str, ...]
+    settling_time: float | None
+    """From when every node stays within 1% (of its own peak) of its last value; None if it never does."""
+    outline: Steps = field(repr=False)
+    """Enough of the solver's steps to show what happens between the grid's points."""
     network: Network = field(repr=False)
     steps: Steps | None = field(default=None, repr=False)
     notes: tuple[str, ...] = ()
@@ -56,24 +77,34 @@ class Trace(Result):
         voltages: Array,
         outputs: Array,
         steps: Steps | None = None,
+        keep_steps: bool = False,
     ) -> "Trace":
-        """Complete an engine's waveforms with their energy and read-out."""
-        length = max(1, _BLOCK_VALUES // network.size)
-        blocks = (slice(first, first + length) for first in range(0, len(time), length))
-        terms = np.hstack([energy_terms(network, time[b], voltages[b], outputs[b]) for b in blocks])
+        """Complete an engine's waveforms. What is said of the run comes from its `steps` as well."""
+        grid = Steps(time, voltages, outputs)
+        samples = [grid, steps.outline()] if steps else [grid]
+        terms = np.hstack(
+            [
+                energy_terms(network, one.time[rows], one.voltages[rows], one.outputs[rows])
+                for one in samples
+                for rows in row_blocks(*one.voltages.shape)
+            ]
+        )
         energy = terms.sum(axis=0)
-        rise = np.max(energy - np.minimum.accumulate(energy))
+        in_order = energy[np.argsort(np.concatenate([one.time for one in samples]), kind="stable")]
+        rise = np.max(in_order - np.minimum.accumulate(in_order))
         return cls(
             engine=engine,
             time=time,
             voltages=voltages,
             outputs=outputs,
-            energy=energy,
+            energy=energy[: len(time)],
             readout=network.readout(voltages, outputs) if network.readout else np.empty((len(time), 0)),
             energy_fell=bool(rise <= _ENERGY_NOISE * np.max(np.abs(terms))),
             reasons_energy_may_rise=reasons_energy_may_rise(network),
             network=network,
-            steps=steps,
+            settling_time=settling_time(*((one.time, one.voltages) for one in samples)),
+            outline=samples[-1],
+            steps=steps if keep_steps else None,
         )
 
     @property
@@ -86,14 +117,27 @@ class Trace(Result):
         return self.network.energy_unit
 
     @property
-    def settling_time(self) -> float | None:
-        """From when every node stays within 1% (of its own peak) of its last value.
+    def earlier_outputs(self) -> Array:
+        """(N,) as the last tenth of the run begins."""
+        time, outputs = self.finest("outputs")
+        return outputs[np.searchsorted(time, SETTLED_SHARE_OF_RUN * time[-1], side="right") - 1]
 
-        None if that happens only in the last tenth of the run.
-        """
-        return settling_time(self.time, self.voltages)
+    def finest(self, name: Literal["voltages", "outputs"]) -> tuple[Array, Array]:
+        """Times and values, of the grid or of the outline: whichever has more in the run's second half."""
+        late = np.count_nonzero(self.outline.time > self.time[-1] / 2)
+        samples = self.outline if late > len(self.time) / 2 else self
+        return samples.time, getattr(samples, name)
+
+    @property
+    def grid_is_coarse(self) -> bool:
+        """Whether some swing of a node lies wholly between two points of the grid."""
+        after = np.clip(np.searchsorted(self.time, self.outline.time), 1, len(self.time) - 1)
+        ends, seen = self.voltages[[after - 1, after]], self.outline.voltages
+        beyond = np.maximum(seen - ends.max(axis=0), ends.min(axis=0) - seen)
+        return bool(np.any(beyond > _UNSEEN_SWING * node_scales(seen, self.voltages)))
 
     def summary(self) -> Summary:
+        coarse = "the trace has too few points to show every swing; raise simulation.points"
         return {
             "engine": self.engine,
             "neurons": self.network.size,
@@ -102,7 +146,7 @@ class Trace(Result):
             "final_voltages": self.voltages[-1],
             "final_outputs": self.outputs[-1],
             "final_readout": self.readout[-1],
-            "notes": self.notes,
+            "notes": (*self.notes, *[coarse] * self.grid_is_coarse),
             "energy": {
                 "start": Quantity(self.energy[0], self.energy_unit),
                 "end": Quantity(self.energy[-1], self.energy_unit),

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from hopfield_analog import limits
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.inputs import PiecewiseLinear, Sine
 from hopfield_analog.model.network import Network
@@ -34,7 +35,7 @@ class Options:
     times: Array  # (P,) s; empty for no samples
     until_rest: bool
     """Stop a run that stands still. The kernel cannot tell whether it does so on a saddle."""
-    max_steps: int
+    max_steps: int | None
     threads: int
     dtype: Any
     method: Method
@@ -137,7 +138,9 @@ def _settings(batch: Batch, options: Options) -> Settings:
             min(network.longest_step, options.method.longest_step * network.time_constants.max())
         ),
         rest_from=_last_change(network, options.stop) if options.until_rest else np.inf,
-        max_steps=options.max_steps,
+        max_steps=options.max_steps or 2**62,
+        # A run that may stop early need not reach its stop time.
+        most_steps_foreseen=np.inf if options.max_steps or options.until_rest else limits.SOLVER_WORK,
         method=options.method,
     )
 

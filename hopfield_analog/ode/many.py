@@ -89,7 +89,7 @@ def run_many(
         rtol=_checked_rtol(rtol, np.dtype(dtype)),
         times=_checked_times(times, stop, batch),
         until_rest=until_settled,
-        max_steps=2**62 if max_steps is None else whole_number("max_steps", max_steps, 1),
+        max_steps=None if max_steps is None else whole_number("max_steps", max_steps, 1),
         threads=cores() if threads is None else whole_number("threads", threads, 1),
         dtype=np.dtype(dtype),
         method=METHODS[choose("method", method, METHODS)],

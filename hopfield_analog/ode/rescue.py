@@ -6,10 +6,7 @@ from hopfield_analog.errors import EngineError
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.settling import settling_time
 from hopfield_analog.model.system import System
-from hopfield_analog.ode.single import integrate
-
-_GRID_VALUES = 2**22
-_FEWEST_POINTS, _MOST_POINTS = 21, 501
+from hopfield_analog.ode import single
 
 
 def rescue_run(
@@ -25,19 +22,13 @@ def rescue_run(
 
     The system's own node voltages are the run's plus `offset`. None if SciPy fails too.
     """
-    # A stiff run may settle in a tiny share of its length, which an even grid would not resolve.
-    points = int(np.clip(_GRID_VALUES // len(start), _FEWEST_POINTS, _MOST_POINTS))
-    shares = np.concatenate([np.linspace(0, 1, points), np.geomspace(1e-12, 1, 2 * points)])
-    grid = np.union1d(stop * shares, times)
-    # At the same tolerance SciPy's implicit methods are less exact than the kernel.
-    rtol = max(rtol / 10, 1e-13)
-    state = system.initial_state(start + offset)
+    grid = np.union1d([0.0, stop], times)
     try:
         with np.errstate(all="ignore"):
-            atol = rtol * system.state_scale(start + offset, stop) if atol is None else atol
-            voltages, outputs = system.observe(grid, integrate(system, state, grid, rtol, atol))
+            # At the same tolerance SciPy's implicit methods are less exact than the kernel.
+            trace = single.run(system, start + offset, grid, max(rtol / 10, 1e-13), atol=atol)
     except (EngineError, ValueError):  # SciPy's answer to an overflow
         return None
-    voltages, kept = voltages - offset, np.searchsorted(grid, np.append(times, stop))
-    settled = settling_time(grid, voltages)
-    return voltages[kept], outputs[kept], np.nan if settled is None else settled
+    voltages, kept = trace.voltages - offset, np.searchsorted(grid, np.append(times, stop))
+    settled = settling_time((grid, voltages), (trace.outline.time, trace.outline.voltages - offset))
+    return voltages[kept], trace.outputs[kept], np.nan if settled is None else settled

@@ -1,17 +1,20 @@
-"""One run of a System through `scipy.integrate.solve_ivp`."""
+"""One run of a System on SciPy's solvers."""
 
 import warnings
 from collections.abc import Callable, Iterator
-from itertools import count, pairwise
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.integrate import solve_ivp
+from scipy.integrate import DOP853, LSODA, OdeSolution, Radau
 
-from hopfield_analog.errors import EngineError
+from hopfield_analog import limits
+from hopfield_analog.errors import CHECK_THE_STOP, EngineError
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.system import System
 from hopfield_analog.model.trace import Steps, Trace
+from hopfield_analog.ode.recorder import Keep, Recorder
 from hopfield_analog.ode.switching import ExplicitUntilStiff
 
 DEFAULT_RTOL = 1e-10
@@ -20,85 +23,83 @@ _LSODA_STATES = 400
 # A stretch this short, in units of the fastest time scale, is done before LSODA reaches a high order.
 _SHORT_STRETCH = 30
 _CALLS_BETWEEN_CHECKS = 300_000
-_MOST_CALLS = 1e10
 
 
 def run(
-    system: System, start: Array, times: Array, rtol: float = DEFAULT_RTOL, keep_steps: bool = False
+    system: System,
+    start: Array,
+    times: Array,
+    rtol: float = DEFAULT_RTOL,
+    keep: Keep = "outline",
+    atol: float | Array | None = None,
 ) -> Trace:
     """The trace at `times`, from node voltages `start` at times[0]."""
-    atol = rtol * system.state_scale(start, float(times[-1]))
-    states, step_times, step_states = _solve(
-        system, system.initial_state(start), times, rtol, atol, keep_steps
-    )
-    steps = Steps(step_times, *system.observe(step_times, step_states), step_states) if keep_steps else None
-    return Trace.of("ode", system.network, times, *system.observe(times, states), steps)
+    atol = rtol * system.state_scale(start, float(times[-1])) if atol is None else atol
+    kept = _solve(system, system.initial_state(start), times, rtol, atol, keep)
+    step_times, states = np.array(kept.step_times), np.array(kept.step_states)
+    curve = partial(_observed, system, OdeSolution(step_times, kept.pieces)) if keep == "curve" else None
+    steps = Steps(step_times, *system.observe(step_times, states), states, curve)
+    waveforms = system.observe(times, kept.states)
+    return Trace.of("ode", system.network, times, *waveforms, steps, keep_steps=keep != "outline")
 
 
 def integrate(system: System, state: Array, times: Array, rtol: float, atol: float | Array) -> Array:
     """(P, S) the states at rising `times`, from the full `state` at times[0]."""
-    return _solve(system, state, times, rtol, atol, keep_steps=False)[0]
+    return _solve(system, state, times, rtol, atol, "outline").states
+
+
+def _observed(system: System, solution: Callable[[Array], Array], times: Array) -> tuple[Array, Array]:
+    return system.observe(times, solution(times).T)
 
 
 def _solve(
-    system: System, state: Array, times: Array, rtol: float, atol: float | Array, keep_steps: bool
-) -> tuple[Array, Array, Array]:
-    """The states at `times`, then the solver's own times and states if they are kept."""
-    states = np.empty((len(times), len(state)))
-    states[0] = state
-    step_times, step_states = [times[:1]], [states[:1]]
-    corners = system.network.corners(float(times[-1]))
+    system: System, state: Array, times: Array, rtol: float, atol: float | Array, keep: Keep
+) -> Recorder:
+    recorder, corners = Recorder(times, state, keep), system.network.corners(float(times[-1]))
     corners = corners[corners > times[0] + 1e-13 * abs(times[0])]
-    for begin, end in pairwise([times[0], *corners, times[-1]]):
-        first, last = np.searchsorted(times, [begin, end], side="right")
-        wanted = times[first:last]
-        if first == last or wanted[-1] < end:
-            wanted = np.append(wanted, end)
-        options = {"rtol": rtol, "atol": atol, "t_eval": wanted, "dense_output": keep_steps}
-        solution = _solve_stretch(system, state, begin, end, options)
-        states[first:last] = solution.y.T[: last - first]
-        state = solution.y[:, -1]
-        if keep_steps:
-            step_times.append(solution.sol.ts[1:])
-            step_states.append(solution.sol(step_times[-1]).T)
-    return states, np.concatenate(step_times), np.concatenate(step_states)
+    options = {"rtol": rtol, "atol": atol, "max_step": system.network.longest_step}
+    with warnings.catch_warnings(action="ignore"):  # a failure is read from the solver
+        for begin, end in pairwise([float(times[0]), *corners.tolist(), float(times[-1])]):
+            state = _cross(system, state, begin, end, options, recorder)
+    return recorder
 
 
-def _solve_stretch(system: System, state: Array, begin: float, end: float, options: dict[str, Any]) -> Any:
-    """Integrate between two corners, by the first method that gets there."""
-    options = options | {"max_step": system.network.longest_step}
+def _cross(
+    system: System, state: Array, begin: float, end: float, options: dict[str, Any], recorder: Recorder
+) -> Array:
+    """From one corner to the next, by the first method that gets there. Gives the last state."""
     for method in _methods(system, len(state), end - begin):
-        with warnings.catch_warnings(action="ignore"):  # a failure is read from the result
-            solution = solve_ivp(_watched(system, begin, end), (begin, end), state, **method, **options)
-        if solution.success and np.all(np.isfinite(solution.y)):
-            return solution
+        solver, next_check = method(system.derivative, begin, state.copy(), end, **options), 0
+        while solver.status == "running":
+            message = solver.step()
+            if solver.status != "failed":
+                recorder.add(solver)
+            if solver.nfev >= next_check + _CALLS_BETWEEN_CHECKS:
+                next_check = solver.nfev
+                _check_pace(solver.t, begin, end, solver.nfev)
+        if solver.status == "finished" and np.all(np.isfinite(solver.y)):
+            return solver.y
+        recorder.forget_after(begin)
     raise EngineError(
-        f"the ODE solver failed between {begin:g} s and {end:g} s ({solution.message}); "
+        f"the ODE solver failed between {begin:g} s and {end:g} s ({message or 'it overflowed'}); "
         "lower the gain or bring the time constants closer together"
     )
 
 
-def _watched(system: System, begin: float, end: float) -> Callable[[float, Array], Array]:
-    """The system's derivative, which gives up on a run that would take days."""
-    calls = count(1)
-
-    def derivative(time: float, state: Array) -> Array:
-        done = next(calls)
-        if done % _CALLS_BETWEEN_CHECKS == 0 and (time - begin) * _MOST_CALLS < (end - begin) * done:
-            raise EngineError(
-                f"the ODE solver reached only {time:.3g} s of {end:.3g} s in {done:,} evaluations, and would "
-                f"need more than {_MOST_CALLS:.0e}; check the unit of simulation.stop, or shorten it"
-            )
-        return system.derivative(time, state)
-
-    return derivative
+def _check_pace(time: float, begin: float, end: float, calls: int) -> None:
+    """Give up on a run that would take days."""
+    if (time - begin) * limits.SOLVER_WORK < (end - begin) * calls:
+        raise EngineError(
+            f"the ODE solver reached only {time:.3g} s of {end:.3g} s in {calls:,} evaluations, and would "
+            f"need more than {limits.SOLVER_WORK:.0e}; {CHECK_THE_STOP}"
+        )
 
 
-def _methods(system: System, states: int, duration: float) -> Iterator[dict[str, Any]]:
+def _methods(system: System, states: int, duration: float) -> Iterator[Callable[..., Any]]:
     if states > _LSODA_STATES:
-        yield {"method": ExplicitUntilStiff, "jac": system.newton_matrix}
+        yield partial(ExplicitUntilStiff, jac=system.newton_matrix)
         return
     if duration * system.fastest_rate < _SHORT_STRETCH:
-        yield {"method": "DOP853", "first_step": duration}
-    yield {"method": "LSODA", "jac": system.jacobian}
-    yield {"method": "Radau", "jac": system.jacobian}
+        yield partial(DOP853, first_step=duration)
+    yield partial(LSODA, jac=system.jacobian)
+    yield partial(Radau, jac=system.jacobian)

@@ -1,4 +1,4 @@
-"""A `solve_ivp` method for large systems: no matrix is formed unless the run turns stiff."""
+"""A SciPy solver for large systems: no matrix is formed unless the run turns stiff."""
 
 from collections.abc import Callable
 from typing import Any
@@ -23,11 +23,10 @@ class ExplicitUntilStiff(OdeSolver):
         t0: float,
         y0: Array,
         t_bound: float,
-        vectorized: bool,
         jac: Callable[[float, Array], Any],
         **options: Any,
     ) -> None:
-        super().__init__(fun, t0, y0, t_bound, vectorized)
+        super().__init__(fun, t0, y0, t_bound, vectorized=False)
         self._make_implicit = lambda t, y: BDF(self.fun, t, y, t_bound, jac=jac, **options)
         self._solver = RK45(self.fun, t0, y0, t_bound, **options)
         self._steps = 0

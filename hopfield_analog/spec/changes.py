@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hopfield_analog import limits
 from hopfield_analog.errors import InputError, KeyedError, inside, quoted
 from hopfield_analog.files.fields import Kind
 from hopfield_analog.files.section import Section
@@ -34,7 +35,7 @@ def parse_changes(assignments: Iterable[str]) -> dict[str, Any]:
 
 def with_change(document: Document, key: str, value: Any, validate: Callable[[Document], Spec]) -> Document:
     """A copy of the document with one value set. Indices count from 1."""
-    path = split_key(key)
+    path, files = split_key(key), list(document.files)
 
     def put(node: Any, depth: int) -> Any:
         if depth == len(path):
@@ -50,8 +51,10 @@ def with_change(document: Document, key: str, value: Any, validate: Callable[[Do
                 k: v for k, v in mapping.items() if part not in dropped or str(k).casefold() not in dropped
             }
             return {**kept, own: put(mapping.get(own), depth + 1)}
-        if not isinstance(node, list | tuple) and np.ndim(node) == 0:
-            node = _entries(validate(document), path[:depth], key)
+        if not isinstance(node, list | tuple) and (hasattr(node, "tocsr") or np.ndim(node) == 0):
+            spec = validate(document)
+            node = _entries(spec, path[:depth], key)
+            files.extend(spec.files)
         items = list(node)
         if not 1 <= int(part) <= len(items):
             raise KeyedError(key, f"there is no entry {part}; count from 1 to {len(items)}")
@@ -61,18 +64,27 @@ def with_change(document: Document, key: str, value: Any, validate: Callable[[Do
     if not path:
         raise InputError(f"--set: {quoted(key)} is not a key; write it as network.C")
     with inside("--set"):
-        return replace(document, content=put(document.content, 0), changed=document.changed | {path})
+        content = put(document.content, 0)
+    return replace(document, content=content, changed=document.changed | {path}, files=tuple(files))
 
 
 def _entries(spec: Spec, path: KeyPath, key: str) -> Any:
     """The entries of a value that was given once for all neurons, in a file, or by default."""
     value = field_at(spec, path)[1]
+    amplifier = spec.network.amplifier
+    if path == ("amplifier", "gain") and amplifier.ramp:
+        raise KeyedError(key, "the gain is a ramp; set an entry of amplifier.gain.from or amplifier.gain.to")
     defaults: dict[KeyPath, Any] = {
-        ("amplifier", "gain"): spec.network.amplifier.gain,
+        ("amplifier", "gain"): amplifier.gain,
+        ("amplifier", "gain", "from"): amplifier.gain,
+        ("amplifier", "gain", "to"): amplifier.ramp and amplifier.ramp.final,
         ("initial", "voltages"): spec.start,
     }
     value = defaults.get(path) if value is None else value
     if isinstance(value, Weights):
+        if value.size > limits.DENSE_NEURONS:
+            problem = f"one entry can be set only up to the limit of {limits.DENSE_NEURONS:,} neurons"
+            raise KeyedError(key, f"{problem}; change the matrix itself")
         return value.dense()
     if not isinstance(value, np.ndarray | float):
         raise KeyedError(key, "this has no numbered entries; set the whole value")

@@ -36,6 +36,8 @@ class Document:
     lines: dict[KeyPath, int] = field(default_factory=dict)
     changed: frozenset[KeyPath] = frozenset()
     """Keys whose values no longer come from the file."""
+    files: tuple[Path, ...] = ()
+    """Those whose values it now holds itself, as after one entry of a file's matrix is changed."""
 
     def error(self, key: str, problem: str) -> InputError:
         """`file:line: key: problem`, with the line of the key or of the nearest one above it."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,19 @@ def load(source: SpecLike, changes: Mapping[str, Any] | None = None) -> Spec:
         document = Document(source) if isinstance(source, Mapping) else read_document(Path(source))
     for key, value in (changes or {}).items():
         document = with_change(document, key, value, _validate)
-    return _validate(document)
+    spec = _validate(document)
+    if changes or isinstance(source, Mapping):
+        return replace(spec, document=replace(document, content=_copied(document.content)))
+    return spec
+
+
+def _copied(value: Any) -> Any:
+    """A spec is read again whenever it is changed, so it must not share arrays or lists with its caller."""
+    if isinstance(value, Mapping):
+        return {key: _copied(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [item if isinstance(item, str | float) else _copied(item) for item in value]
+    return value.copy() if hasattr(value, "ndim") and hasattr(value, "copy") else value
 
 
 @contextmanager
@@ -58,7 +71,7 @@ def _validate(document: Document) -> Spec:
     except ValidationError as invalid:
         raise document.error(*_first_problem(invalid)) from None
     with located(document):
-        return assemble(sections, document, tuple(context.files))
+        return assemble(sections, document, tuple(dict.fromkeys([*context.files, *document.files])))
 
 
 def _first_problem(invalid: ValidationError) -> tuple[str, str]:

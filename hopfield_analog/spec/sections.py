@@ -27,8 +27,10 @@ Gains = Annotated[Array, Values("", "positive")]
 
 
 class RampSection(Section):
-    first: Gains = Field(alias="from")
-    to: Gains
+    """A design with a ramp of its own fills in an end that is left out."""
+
+    first: Annotated[Array | None, Values("", "positive")] = Field(None, alias="from")
+    to: Annotated[Array | None, Values("", "positive")] = None
     over: Annotated[float | None, Number("s", "positive")] = None
 
 
@@ -59,9 +61,15 @@ class AmplifierSection(Section):
             return amplifier
         if not isinstance(self.gain, RampSection):
             return replace(amplifier, gain=sized("amplifier.gain", self.gain, size), ramp=None)
-        over = self.gain.over or _RAMP_SHARE_OF_RUN * stop
-        ramp = GainRamp(sized("amplifier.gain.to", self.gain.to, size), over)
-        return replace(amplifier, gain=sized("amplifier.gain.from", self.gain.first, size), ramp=ramp)
+        first, final, over = self.gain.first, self.gain.to, _RAMP_SHARE_OF_RUN * stop
+        if first is None or final is None:
+            if amplifier.ramp is None:
+                missing = "from" if first is None else "to"
+                raise KeyedError(f"amplifier.gain.{missing}", "this key is missing; add it")
+            first = amplifier.gain if first is None else first
+            final, over = amplifier.ramp.final if final is None else final, amplifier.ramp.over
+        ramp = GainRamp(sized("amplifier.gain.to", final, size), self.gain.over or over)
+        return replace(amplifier, gain=sized("amplifier.gain.from", first, size), ramp=ramp)
 
 
 class InitialSection(Section):

@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from hopfield_analog import limits
-from hopfield_analog.errors import EngineError
+from hopfield_analog.errors import CHECK_THE_STOP, EngineError
+from hopfield_analog.spice.progress import progress_of
 from hopfield_analog.spice.raw import RawFileError, Waveforms, read_raw
 
 # These change a run even under -n.
@@ -22,6 +23,8 @@ _SILENCE_ALLOWED = 30.0  # s without output
 # Reading and ordering a large circuit is silent, and grows faster than the netlist.
 _SILENCE_PER_MEGABYTE_SQUARED = 60.0
 _POLL = 0.25  # s
+# A run's first steps are often its shortest.
+_STEPS_THAT_SHOW_THE_PACE, _PACE_MARGIN = 300_000, 10
 
 _running: set["subprocess.Popen[bytes]"] = set()
 
@@ -49,8 +52,10 @@ def ngspice_version() -> str:
 class Job:
     """A running ngspice."""
 
-    def __init__(self, process: "subprocess.Popen[bytes]", folder: Path, timeout: float | None) -> None:
-        self._process = process
+    def __init__(
+        self, process: "subprocess.Popen[bytes]", folder: Path, timeout: float | None, stop: float
+    ) -> None:
+        self._process, self._stop = process, stop
         self._raw = folder / "out.raw"
         self._log = folder / "log.txt"
         megabytes = (folder / "circuit.cir").stat().st_size / 1e6
@@ -85,11 +90,23 @@ class Job:
                 raise EngineError(f"ngspice wrote more than {limits.DATA_BYTES >> 30} GiB; shorten the run")
             if size > written:
                 written, last_heard = size, time.monotonic()
+                self._check_pace(size)
             elif time.monotonic() - last_heard > self._silence_allowed:
                 raise EngineError(
                     f"ngspice hung: it wrote nothing for {self._silence_allowed:.3g} s and was stopped. "
                     "If the circuit is just large, raise simulation.timeout"
                 )
+
+    def _check_pace(self, size: int) -> None:
+        steps, reached = progress_of(self._raw)
+        if (
+            steps > _STEPS_THAT_SHOW_THE_PACE
+            and reached * _PACE_MARGIN * limits.DATA_BYTES < self._stop * size
+        ):
+            raise EngineError(
+                f"ngspice reached only {reached:.3g} s of {self._stop:.3g} s in {steps:,} steps, and would "
+                f"write more than {limits.DATA_BYTES >> 30} GiB; {CHECK_THE_STOP}"
+            )
 
     def _complaint(self) -> str:
         lines = [line.strip() for line in self._log.read_text(errors="replace").splitlines() if line.strip()]
@@ -98,8 +115,11 @@ class Job:
 
 
 @contextmanager
-def start_ngspice(netlist: str, timeout: float | None = None) -> Iterator[Job]:
-    """Start ngspice in a fresh folder. The caller may work meanwhile; leaving the block ends it."""
+def start_ngspice(netlist: str, timeout: float | None = None, stop: float = 0.0) -> Iterator[Job]:
+    """Start ngspice in a fresh folder. The caller may work meanwhile; leaving the block ends it.
+
+    A run whose pace towards the time `stop` would take it far past the limit on output is given up.
+    """
     program = find_ngspice()
     environment = {name: value for name, value in os.environ.items() if name not in _IGNORED_VARIABLES}
     with tempfile.TemporaryDirectory(prefix="hopfield-analog-") as name:
@@ -119,7 +139,7 @@ def start_ngspice(netlist: str, timeout: float | None = None) -> Iterator[Job]:
                 raise EngineError(f"{program} cannot be started ({error.strerror}); reinstall it") from None
         try:
             _running.add(process)
-            yield Job(process, folder, timeout)
+            yield Job(process, folder, timeout, stop)
         finally:
             _stop(process)
             _running.discard(process)

@@ -1,4 +1,4 @@
-"""ngspice's waveforms as a Trace on an even grid."""
+"""ngspice's waveforms in the user's n and a, at its own steps or at any times."""
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
@@ -10,7 +10,7 @@ from hopfield_analog.hardware.stages import node_name
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.network import Network
 from hopfield_analog.model.system import System
-from hopfield_analog.model.trace import Steps, Trace
+from hopfield_analog.model.trace import Steps
 from hopfield_analog.spice.opamps import instance_name
 from hopfield_analog.spice.raw import RawFileError, Waveforms
 
@@ -29,6 +29,8 @@ def steps_of(waveforms: Waveforms, circuit: Circuit, system: System, stop: float
     except RawFileError as error:
         raise EngineError(f"ngspice's output cannot be used: {error}") from None
     distinct = np.diff(time, prepend=-np.inf) > 1e-14 * time
+    # An edited netlist may run on past the stop time.
+    distinct[np.searchsorted(time, stop * (1 - 1e-9)) + 1 :] = False
     voltages, outputs = nodes[distinct] / circuit.node_scale, outputs[distinct] / circuit.output_scale
     return Steps(time[distinct], voltages, outputs, None if states is None else states[distinct])
 
@@ -46,13 +48,15 @@ def _states(waveforms: Waveforms, system: OpAmpSystem, nodes: Array) -> Array:
     return system.states_behind(waveforms.time, capacitors, outputs)
 
 
-def trace_of(steps: Steps, network: Network, times: Array, keep_steps: bool) -> Trace:
+def waveforms_at(steps: Steps, network: Network, times: Array) -> tuple[Array, Array]:
+    """The voltages and outputs at rising times."""
     # A steep amplifier can switch between two steps, so only its departure from f(n) is interpolated.
     departure = steps.outputs - network.amplifier.output(steps.voltages, steps.time)
     corners = network.corners(float(times[-1]))
     voltages = resample(steps.time, steps.voltages, times, corners)
-    outputs = network.amplifier.output(voltages, times) + resample(steps.time, departure, times, corners)
-    return Trace.of("spice", network, times, voltages, outputs, steps if keep_steps else None)
+    return voltages, network.amplifier.output(voltages, times) + resample(
+        steps.time, departure, times, corners
+    )
 
 
 def resample(known_times: Array, values: Array, times: Array, corners: Array) -> Array:

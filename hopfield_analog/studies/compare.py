@@ -112,7 +112,7 @@ def _check_netlist(spec: Spec, tolerance: float, path: Path | None) -> Compariso
     case, spice, text = run_until_decided(spec, tolerance, edited)
     finding = case.finding() if path else _allow_for_vendor(spec, case.finding())
     sources = {"netlist": edited.written, "files": (str(path),)} if edited else {"netlist": text}
-    runs = {"runs": (case.ode, spice), "ideal": _ideal_run(spec, case.ode)}
+    runs = {"runs": (replace(case.ode, steps=None), spice), "ideal": _ideal_run(spec, case.ode)}
     return _result(spec.name, finding, case.overlay, None, spec=spec, **runs, **sources)
 
 
@@ -168,7 +168,9 @@ def _run_at(system: System, spec: Spec, times: Array) -> Trace:
     from hopfield_analog.ode.single import run
 
     whole, wanted = run(system, spec.start, np.union1d([0.0], times)), slice(-len(times), None)
-    return Trace.of("ode", system.network, times, whole.voltages[wanted], whole.outputs[wanted])
+    return Trace.of(
+        "ode", system.network, times, whole.voltages[wanted], whole.outputs[wanted], whole.outline
+    )
 
 
 def _blame(checks: list[Comparison]) -> Finding:

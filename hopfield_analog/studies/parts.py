@@ -11,6 +11,7 @@ from hopfield_analog.engines import exact_circuit
 from hopfield_analog.files.reading import PathLike
 from hopfield_analog.files.writing import write_csv
 from hopfield_analog.hardware.circuit import Circuit
+from hopfield_analog.hardware.equation import Equation
 from hopfield_analog.hardware.opamp import PRESETS
 from hopfield_analog.hardware.purchase import purchased
 from hopfield_analog.results import Result, Summary
@@ -45,6 +46,10 @@ class Parts(Result):
     circuit: Circuit = field(repr=False)
     worst_rounding: float
     """The largest change of a synapse by rounding or levels, as a share of the largest synapse."""
+    worst_gain_error: float
+    """The largest change of an amplifier's gain by rounding, as a share of that gain."""
+    worst_time_constant_error: float
+    """The same of a node's RC."""
     notes: tuple[str, ...]
 
     def save_bill(self, path: PathLike) -> None:
@@ -74,6 +79,8 @@ class Parts(Result):
             "output_scale": circuit.output_scale,
             "node_scale": circuit.node_scale,
             "worst_rounding": self.worst_rounding,
+            "worst_gain_error": self.worst_gain_error,
+            "worst_time_constant_error": self.worst_time_constant_error,
             "part_count": sum(item.quantity for item in self.bill),
             "notes": self.notes,
             "bill": [
@@ -93,13 +100,23 @@ def parts(spec: SpecLike) -> Parts:
     spec = load(spec)
     with located(spec.document):
         exact = exact_circuit(spec, as_parts=True)
+        if exact.crossbar:  # nobody buys the wires
+            exact = replace(exact, crossbar=replace(exact.crossbar, row_wire=0.0, column_wire=0.0))
         circuit = purchased(exact, spec.hardware)
-    if circuit.crossbar:  # nobody buys the wires
-        circuit = replace(circuit, crossbar=replace(circuit.crossbar, row_wire=0.0, column_wire=0.0))
-    wiring = wiring_list(spec, circuit)
-    wanted, got = exact.synapses.conductance, circuit.synapses.conductance
-    worst = np.max(np.abs(got - wanted), initial=0.0) / (np.max(wanted, initial=0.0) or 1.0)
-    return Parts(spec.name, tuple(wiring), _bill(wiring), circuit, float(worst), tuple(_notes(circuit)))
+    wiring, notes = wiring_list(spec, circuit), tuple(_notes(circuit))
+    return Parts(spec.name, tuple(wiring), _bill(wiring), circuit, *_rounding(exact, circuit), notes)
+
+
+def _rounding(exact: Circuit, bought: Circuit) -> tuple[float, float, float]:
+    """The worst errors of the synapses, the gains and the time constants."""
+    wanted, got = exact.synapses.conductance, bought.synapses.conductance
+    synapses = np.max(np.abs(got - wanted), initial=0.0) / (np.max(wanted, initial=0.0) or 1.0)
+    meant, built = Equation(exact), Equation(bought)
+    leaky = (meant.conductance > 0) & (built.conductance > 0)
+    times = built.capacitance / meant.capacitance
+    times[leaky] *= meant.conductance[leaky] / built.conductance[leaky]
+    gain, time = (round(float(np.max(np.abs(ratio - 1))), 12) for ratio in (built.gain / meant.gain, times))
+    return float(synapses), gain, time
 
 
 def _bill(wiring: list[Part]) -> tuple[Item, ...]:

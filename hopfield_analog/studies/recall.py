@@ -19,8 +19,8 @@ from hopfield_analog.studies.advice import advise
 from hopfield_analog.studies.memories.specs import memory_of
 from hopfield_analog.units import Quantity, known
 
-_CREEP = 0.02  # of an output's own size, over the last tenth of the run
 _RETURN_GAP = 0.02  # of the swing
+_MOST_TURNS = 64  # of the widest node, in one period
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +111,7 @@ class Recall(Result):
         stored = self.design.stored
         closeness = np.abs(stored @ self.cue)
         nearest = stored[closeness == closeness.max()]
-        return bool(np.any(np.abs(nearest @ nearest[0]) < stored.shape[1]))
+        return not closeness.any() or bool(np.any(np.abs(nearest @ nearest[0]) < stored.shape[1]))
 
     def _on_spurious(self) -> list[str]:
         design = self.design
@@ -132,33 +132,27 @@ def recall(spec: SpecLike, engine: str = "ode") -> Recall:
     spec = load(spec)
     design = memory_of(spec)
     trace = simulate(spec, engine)
-    answer = design.answer(trace.network, trace.outputs[-1])
-    outcome, pattern, period = answer["outcome"], answer["pattern"], None
-    if trace.settling_time is None or (trace.time_unit and _creeps(trace)):
-        period = trace.period if isinstance(trace, DiscreteTrace) else _period(trace)
-        outcome, pattern = "unsettled" if period is None else "cycle", None
-    return Recall(outcome, pattern, answer["nearest"], answer["wrong_bits"], period, trace, spec)
+    is_discrete, last = isinstance(trace, DiscreteTrace), trace.outputs[-1]
+    earlier = last if is_discrete else trace.earlier_outputs
+    answer = design.answer_of_run(trace.network, earlier, last, trace.settling_time is not None)
+    period = None
+    if answer["outcome"] == "unsettled":
+        period = trace.period if isinstance(trace, DiscreteTrace) else _period(*trace.finest("voltages"))
+    outcome = answer["outcome"] if period is None else "cycle"
+    return Recall(outcome, answer["pattern"], answer["nearest"], answer["wrong_bits"], period, trace, spec)
 
 
-def _creeps(trace: Trace) -> bool:
-    """Whether an output, however small, is still on its way, as when too low a gain lets the cue fade."""
-    amplifier = trace.network.amplifier
-    earlier, last = amplifier.levels(trace.outputs[[-1 - max(1, len(trace.time) // 10), -1]])
-    is_moving = np.abs(last - earlier) > _CREEP * np.abs(last)
-    return bool(np.any(is_moving & (amplifier.bits(trace.outputs[-1]) != 0)))
-
-
-def _period(trace: Trace) -> float | None:
+def _period(time: Array, voltages: Array) -> float | None:
     """The time in which the second half of an analog run repeats itself, if it does so twice."""
-    half = len(trace.time) // 2
-    time, voltages = trace.time[half:], trace.voltages[half:]
+    half = np.searchsorted(time, time[-1] / 2)
+    time, voltages = time[half:], voltages[half:]
     swings = np.ptp(voltages, axis=0)
     widest = voltages[:, np.argmax(swings)]
     wave = widest - (widest.max() + widest.min()) / 2
     rising = np.flatnonzero((wave[:-1] < 0) & (wave[1:] >= 0))
     share = wave[rising] / (wave[rising] - wave[rising + 1])
     crossings = time[rising] + share * (time[rising + 1] - time[rising])
-    for turns in range(1, (len(crossings) - 1) // 2 + 1):
+    for turns in range(1, min((len(crossings) - 1) // 2, _MOST_TURNS) + 1):
         period = float(np.mean(crossings[turns:] - crossings[:-turns]))
         earlier = time[time + period <= time[-1]]
         gaps = (np.interp(earlier + period, time, node) - node[: len(earlier)] for node in voltages.T)

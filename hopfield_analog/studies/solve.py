@@ -168,7 +168,8 @@ def _run_ode(
     runs = simulate_many(spec, count, executor=executor, progress=progress, **options)
     if not runs.ok.all():
         raise EngineError(
-            f"the ODE solver failed on {np.sum(~runs.ok)} of {count} starts; lower the gain, or give an rtol"
+            f"the ODE solver failed on {np.sum(~runs.ok)} of {count} starts; "
+            "lower the gain or the stop time, or give an rtol"
         )
     return runs.outputs, runs.settling_time
 

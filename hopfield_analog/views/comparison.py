@@ -28,9 +28,12 @@ def plot_comparison(check: Comparison, axes: AxesLike = None) -> Figure:
     title = titled(check.name, f"{check.verdict}, largest error {check.max_error:.1e}")
     figure, (waveforms, difference, last) = panels(axes, 3, size=(8, 8.5), title=title)
     seconds, time_label = in_units(check.overlay.time, "time", "s")
-    time = check.overlay.time / seconds
+    time = (check.ode if check.runs else check.overlay).time / seconds
     _draw_waveforms(waveforms, time, check)
     _draw_difference(difference, time, check)
+    if check.parting_time is not None:
+        difference.axvline(check.parting_time / seconds, color="0.4", linestyle="--", label="traces part")
+    difference.legend(fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5))
     over_time = [waveforms, difference]
     if len(check.runs) == 2:
         draw_energy(last, time, list(check.runs))
@@ -110,12 +113,9 @@ def _draw_difference(panel: Axes, time: Array, check: Comparison) -> None:
     panel.semilogy(time[blocks], most, "C3", linewidth=1.1, label="worst neuron")
     panel.fill_between(time[blocks], least, most, color="C3", alpha=0.15, linewidth=0, label="all neurons")
     panel.axhline(check.tolerance, color="k", linestyle=":", label="tolerance")
-    if check.overlay.parting:
-        panel.axvline(time[check.overlay.parting[0]], color="0.4", linestyle="--", label="traces part")
     panel.set_ylim(floor, 5 * max(check.tolerance, check.max_error))
     panel.set_ylabel("difference\n(share of the node's peak)")
     panel.grid(alpha=0.25)
-    panel.legend(fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5))
 
 
 def _draw_neuron_errors(panel: Axes, check: Comparison) -> None:

@@ -82,15 +82,18 @@ def _draw_cut(axes: Axes, graph: Graph, high: Mask) -> None:
     cut = high[graph.ends[:, 0]] != high[graph.ends[:, 1]]
     for edges, color, label in ((cut, _BEST, "cut"), (~cut, _OTHER, "not cut")):
         lines = list(places[graph.ends[edges]])
+        weights = graph.weights[edges]
+        widths = 0.5 + np.abs(weights) / (np.mean(np.abs(graph.weights)) or 1.0) / 2
+        label = f"{label}: {len(lines)} edges, weight {weights.sum():.6g}"
         axes.add_collection(
-            LineCollection(lines, colors=color, linewidths=1, label=f"{label} ({len(lines)})")
+            LineCollection(lines, colors=color, linewidths=np.minimum(widths, 4), label=label)
         )
     disc = {"boxstyle": "circle", "facecolor": "white"}
     for number, (x, y) in enumerate(places, start=1):
         axes.text(x, y, str(number), ha="center", va="center", fontsize=8, bbox=disc)
     axes.set(xlim=(-1.15, 1.15), ylim=(-1.2, 1.1), aspect="equal")
     axes.set_axis_off()
-    axes.legend(loc="lower center", ncols=2, frameon=False)
+    axes.legend(loc="lower center", ncols=2, frameon=False, fontsize="small")
 
 
 def _draw_cut_matrix(axes: Axes, graph: Graph, high: Mask) -> None:
@@ -108,10 +111,10 @@ def _draw_cut_matrix(axes: Axes, graph: Graph, high: Mask) -> None:
 
 
 def _draw_outputs(axes: Axes, found: Solution) -> None:
-    outputs, middle = found.outputs, found.spec.network.amplifier.middle
+    outputs, amplifier = found.outputs, found.spec.network.amplifier
     edges = np.arange(len(outputs) + 1) + 0.5
-    axes.stairs(outputs, edges, baseline=middle, fill=True, color=_BEST)
-    axes.axhline(middle, color="black", linewidth=0.8)
+    axes.stairs(outputs, edges, baseline=np.clip(0.0, amplifier.low, amplifier.high), fill=True, color=_BEST)
+    axes.axhline(amplifier.middle, color="black", linewidth=0.8, linestyle=":")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     best = f"Code {found.code}" if found.code is not None else f"Best objective {found.objective:.7g}"
     axes.set(xlabel="neuron", ylabel="final output (V)", title=best)

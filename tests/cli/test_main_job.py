@@ -72,3 +72,10 @@ def test_help_imports_no_heavy_library():
     imported = {row.split("|")[-1].strip() for row in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"numpy", "scipy", "pydantic", "matplotlib", "numba"}
+
+
+def test_a_reader_that_stops_early_does_not_change_the_exit_status():
+    line = [sys.executable, "-m", "hopfield_analog", "simulate", ha.example("two_neurons")]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)

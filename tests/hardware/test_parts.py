@@ -102,3 +102,17 @@ def test_a_large_network_is_drawn_as_a_map_of_its_devices():
 def test_the_schematic_command(command, tmp_path):
     assert command("schematic", CIRCUITS / "two_neurons.yaml", "-o", "s.svg").returncode == 0
     assert "<svg" in (tmp_path / "s.svg").read_text()
+
+
+def test_the_rounding_of_gains_and_time_constants_is_reported():
+    spec = {
+        "network": {"type": "circuit", "C": "11nF", "leak": "10k", "T": [[0, "100uS"], ["100uS", 0]]},
+        "amplifier": {"shape": "saturating", "gain": 137, "range": [-15, 15]},
+        "hardware": {"opamp": {"bandwidth": "1MHz"}, "series": "E12"},
+    }
+    listed = ha.parts(spec)
+    value = {part.name: part.value for part in listed.wiring}
+    assert listed.worst_rounding == 0
+    assert listed.worst_gain_error == pytest.approx(abs((1 + value["RF1"] / value["RG1"]) / 137 - 1))
+    assert listed.worst_gain_error > 0.01
+    assert listed.worst_time_constant_error == pytest.approx(12 / 11 - 1)

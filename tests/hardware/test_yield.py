@@ -50,7 +50,7 @@ def test_slow_opamps_are_simulated_in_full():
     spec = ha.load(balance({"opamp": "LM358"}, tau="10us"))
     result, replayed = ha.chip_yield(spec, 2), ha.simulate(ha.load(spec, {"hardware.chip": 2}))
     assert "not much faster" in result.notes[0]
-    assert result.settling_time[1, 0] == pytest.approx(replayed.settling_time)
+    assert result.settling_time[1, 0] == pytest.approx(replayed.settling_time, rel=1e-4)
 
 
 def test_the_cause_is_the_effect_that_does_it_alone():

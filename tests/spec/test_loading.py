@@ -74,7 +74,7 @@ def test_a_spec_as_people_save_it_gives_the_same_circuit(load, saved):
         ("gain: 4", "range: [1, -1]", ":8: amplifier.range: give the low end"),
         ("gain: 4", "gain: {from: 1}", ":8: amplifier.gain.to: this key is missing"),
         ("gain: 4", "gain: 1,5", ":8: amplifier.5: .*decimals with a point"),
-        ("stop: 1ms", "points: 1e9", ":10: simulation.points: .*limit of 10,000,000"),
+        ("stop: 1ms", "points: 1e9", ":10: simulation.points: .*past the limit.* 10,000,000"),
         ("  R: 10k", "\tR: 10k", ":5: this is not valid YAML.*spaces, not tabs"),
         ("]]", "]", ":8: this is not valid YAML.*bracket opened on line 6"),
         ("Two neurons", "!!python/object/apply:os.getcwd []", ":1: name: tags"),

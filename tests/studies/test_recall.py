@@ -105,3 +105,27 @@ def test_the_plot_leads_from_the_cue_to_the_result_and_names_stay_text(engine):
     assert_array_equal(pictures[0], result.cue)
     assert np.all(np.diff([picture @ STORED[0, :36] for picture in pictures[:5]]) > 0)
     assert [text.get_text() for text in figure.axes[6].get_legend().get_texts()] == list(named)
+
+
+@pytest.mark.parametrize("engine", ["ode", "spice"])
+@pytest.mark.parametrize(
+    ("key", "values"), [("simulation.stop", [0.1, 1, 30]), ("amplifier.gain", [0.03, 1])]
+)
+def test_a_sweep_gives_the_outcome_that_recall_gives(engine, key, values):
+    network = {"type": "memory", "patterns": {"random": 3, "size": 25}, "cue": {"pattern": 2, "flip": 0.12}}
+    expected = [ha.recall(ha.load({"network": network}, {key: value})).outcome for value in values]
+    assert (expected[0], expected[-1]) == ("unsettled", "recalled")
+    assert ha.sweep({"network": network}, {key: values}, engine).answers["outcome"] == expected
+
+
+def test_a_cue_midway_between_a_pattern_and_its_inverse_is_called_ambiguous():
+    found = ha.recall({"network": {"type": "memory", "patterns": ["1010"], "cue": "1001"}}, "spice")
+    assert any("equally near" in note for note in found.notes)
+
+
+def test_the_discrete_model_runs_the_weights_as_built():
+    network = {"type": "memory", "patterns": {"random": 1, "size": 16}, "cue": {"flip": 0.2}}
+    assert ha.recall({"network": network}, "discrete").outcome == "recalled"
+    # With every device stuck there are no weights, and the cue stays as it is.
+    dead = ha.recall({"network": network, "hardware": {"stuck": {"on": 1}}}, "discrete")
+    assert dead.state.tolist() == dead.cue.tolist()

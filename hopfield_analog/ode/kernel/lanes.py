@@ -20,6 +20,7 @@ STEP_LIMIT, FAILED = int(Status.STEP_LIMIT), int(Status.FAILED)
 LONGEST_PATIENCE = 1 / 20
 """As a share of the run: what stands in for the time constant of a node with little or no leak."""
 _STEPS_BETWEEN_STIFFNESS_TESTS = 1024
+_STEPS_THAT_SHOW_THE_PACE = 300_000
 # About what a run in SciPy costs.
 _STEPS_WORTH_A_RESCUE = 200_000
 
@@ -144,7 +145,10 @@ def judge(settings: Settings, edges: Array, results: Results, space: Space, inde
         lane.status = FINISHED
     elif not lane.wish > max(1e-15 * lane.time, 1e-40 * settings.stop):
         lane.status = FAILED
-    elif lane.steps >= settings.max_steps:
+    elif lane.steps >= settings.max_steps or (
+        lane.steps >= _STEPS_THAT_SHOW_THE_PACE
+        and lane.steps * settings.stop > settings.most_steps_foreseen * lane.time
+    ):
         lane.status = STEP_LIMIT
 
 

@@ -25,7 +25,7 @@ class Status(IntEnum):
     STIFF = 3
     """Stability held its steps far too short, and no rescue was wanted."""
     STEP_LIMIT = 4
-    """It used up `max_steps`."""
+    """It used up `max_steps` or, without that, would take days."""
     FAILED = 5
     """No step was short enough."""
 
@@ -50,6 +50,7 @@ class Settings(NamedTuple):
     longest_step: float  # s
     rest_from: float  # s; no run is stopped early before this
     max_steps: int
+    most_steps_foreseen: float  # a run whose pace would take more is given up
     method: Method
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hopfield_analog.model.settling import BAND, QUIETEST_NODE, SMALLEST_SCALE
+from hopfield_analog.model.settling import BAND, NEAREST_DISTANCE, QUIETEST_NODE, SMALLEST_SCALE
 from hopfield_analog.ode.kernel import layout as at
 from hopfield_analog.ode.kernel.layout import Settings, Space
 from hopfield_analog.ode.kernel.simd import inlined
@@ -45,7 +45,9 @@ def settling_time(space: Space, size: int, index: int) -> float:
             distance = max(distance, gap * nodes[at.SCRATCH, i, index])
         if distance > 1:
             # The approach is taken as exponential.
-            return time + (inside_time - time) * math.log(distance) / math.log(distance / max(inside, 0.1))
+            return time + (inside_time - time) * math.log(distance) / math.log(
+                distance / max(inside, NEAREST_DISTANCE)
+            )
         inside_time, inside = time, distance
     return inside_time
 

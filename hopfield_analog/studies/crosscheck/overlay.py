@@ -77,10 +77,18 @@ class Overlay:
 
 
 def overlay_of_engines(ode: Trace, spice: Trace, tolerance: float) -> Overlay:
-    size = ode.network.size
+    """On the grid and at every step of either engine, so that no difference can hide between two points."""
+    from hopfield_analog.spice.resample import resample
+
+    assert ode.steps is not None
+    assert ode.steps.curve is not None
+    assert spice.steps is not None
+    time = np.unique(np.concatenate([ode.time, ode.steps.time, spice.steps.time]))
+    time, size = time[time <= ode.time[-1]], ode.network.size
+    expected = ode.steps.curve(time)[0]
+    observed = resample(spice.steps.time, spice.steps.voltages, time, ode.network.corners(float(time[-1])))
     channels = np.arange(size), np.zeros(size, dtype=bool)
-    scales = node_scales(ode.voltages)
-    return Overlay(ode.time, *channels, ode.voltages, spice.voltages, scales, Noise.none(size), tolerance)
+    return Overlay(time, *channels, expected, observed, node_scales(expected), Noise.none(size), tolerance)
 
 
 def overlay_of_record(ode: Trace, record: Record, tolerance: float) -> Overlay:

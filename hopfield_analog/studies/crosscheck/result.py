@@ -60,8 +60,14 @@ class Comparison(Result):
 
     @property
     def errors(self) -> Array:
-        """(P, M) the difference at each probed neuron, as a share of that neuron's peak."""
-        return self.overlay.errors
+        """(P, M) the difference at each probed neuron, as a share of that neuron's peak.
+
+        A point of the grid stands for the largest difference since the point before it.
+        """
+        if not self.runs:
+            return self.overlay.errors
+        firsts = np.searchsorted(self.overlay.time, self.ode.time[:-1], side="right")
+        return np.maximum.reduceat(self.overlay.errors, np.append(0, firsts))
 
     @property
     def neuron_errors(self) -> Array:

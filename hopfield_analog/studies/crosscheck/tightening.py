@@ -30,7 +30,7 @@ def run_until_decided(spec: Spec, tolerance: float, edited: EditedNetlist | None
     rtol = float(np.clip(0.1 * tolerance ** (1 / _ORDER), _TIGHTEST_RTOL, 1e-6))
     text = _netlist(spec, rtol, edited)
     with engines.running_spice(spec, rtol, keep_steps=True, text=text) as finish:
-        ode, system = engines.simulate(spec, "ode"), engines.system_of(spec)
+        ode, system = engines.run_ode(spec, None, keep_steps=True, keep_curve=True), engines.system_of(spec)
         with _naming(edited.path if edited else None):
             spice = finish()
 

@@ -50,7 +50,7 @@ class Case:
 
     spec: Spec
     system: System
-    ode: Trace  # at the overlay's times
+    ode: Trace  # for a recording, at the overlay's times
     record: Record
     overlay: Overlay
 
@@ -137,7 +137,11 @@ class Case:
         far = np.argmax(worst >= min(worst.max(), max(1e3 * self.overlay.tolerance, 0.3)))
         until = max(float(self.overlay.time[far]), self.spec.stop / 100)
         return measure_growth(
-            self.system, self.spec.start, until, node_scales(self.ode.voltages), self.spec.seed
+            self.system,
+            self.spec.start,
+            until,
+            node_scales(self.ode.voltages, self.ode.outline.voltages),
+            self.spec.seed,
         )
 
     @cached_property
@@ -166,7 +170,7 @@ class Case:
         return Finding("sensitive", reason, (), self.local_error, self._growth.largest)
 
     def _magnification(self) -> str:
-        worst = self.ode.voltages[:, np.argmax(self.overlay.errors.max(axis=0))]
+        worst = self.overlay.expected[:, np.argmax(self.overlay.errors.max(axis=0))]
         turns = np.count_nonzero(np.diff(worst > np.mean(worst)))
         is_chaos = self.ode.settling_time is None and turns >= _TURNS_IN_CHAOS
         where = (
@@ -215,7 +219,8 @@ def judge_match(overlay: Overlay, tolerance_is_fixed: bool, record: Record | Non
         )
         return Finding("inconclusive", reason)
     within = "the recording's noise" if overlay.is_noisy and not tolerance_is_fixed else "the tolerance"
-    return Finding("agree", f"The traces stay within {within} for the whole run.")
+    when = "for the whole run" if record and record.simulated else "at every sample"
+    return Finding("agree", f"The traces stay within {within} {when}.")
 
 
 def accusation(suspects: tuple[Suspect, ...]) -> str:

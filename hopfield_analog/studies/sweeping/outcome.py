@@ -42,13 +42,15 @@ class Outcome:
         network: Network,
         voltages: Array,
         outputs: Array,
+        earlier_outputs: Array,
         peaks: Array | None,
         energy: float,
         settling_time: float,
         note: str = "",
     ) -> "Outcome":
         """From the end of a run of `network`, the spec's circuit as built."""
-        answer = plain(spec.design.answer(spec.network, outputs))
+        settled = not np.isnan(settling_time)
+        answer = plain(spec.design.answer_of_run(spec.network, earlier_outputs, outputs, settled))
         return cls(
             voltages=voltages.copy(),
             outputs=outputs.copy(),

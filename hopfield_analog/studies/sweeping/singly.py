@@ -24,5 +24,5 @@ def run_singly(method: Method, spec: Spec) -> Outcome:
         corners = trace.network.corners(spec.stop)
         peaks, energy = peaks_of(time[late], voltages[late], corners, method.rtol or DEFAULT_RTOL), np.nan
     settling_time = np.nan if trace.settling_time is None else trace.settling_time
-    ends = trace.voltages[-1], trace.outputs[-1]
+    ends = trace.voltages[-1], trace.outputs[-1], trace.earlier_outputs
     return Outcome.of(spec, trace.network, *ends, peaks, energy, settling_time, "; ".join(trace.notes))

@@ -7,12 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from hopfield_analog import limits
 from hopfield_analog.engines import circuit_of, system_of
+from hopfield_analog.errors import CHECK_THE_STOP
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.energy import energy
 from hopfield_analog.model.inputs import Input, PiecewiseLinear, Sine
 from hopfield_analog.model.network import Network
-from hopfield_analog.ode.many import Runs, run_many
+from hopfield_analog.model.settling import SETTLED_SHARE_OF_RUN
+from hopfield_analog.ode.many import Runs, Status, run_many
 from hopfield_analog.spec.spec import Spec
 from hopfield_analog.studies.sweeping.fingerprint import fingerprint
 from hopfield_analog.studies.sweeping.outcome import DEFAULT_RTOL, Method, Outcome
@@ -26,6 +29,7 @@ _PILOT_RTOL = 1e-3
 _SAMPLES_PER_PILOT_STEP = 20  # at the default tolerance
 _FEWEST_SAMPLES = 200
 _SAMPLED_VALUES_IN_A_CALL = 2**23
+_TOO_LONG = f"it would need more than {limits.SOLVER_WORK:.0e} steps; {CHECK_THE_STOP}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +59,8 @@ def run_together(method: Method, threads: int | None, specs: Sequence[Spec]) -> 
         for run, runs, row, peaks in _integrate(method, threads, group):
             if runs.ok[row]:
                 outcomes[run.place] = _outcome(run, runs, row, peaks)
+            elif runs.status[row] == Status.STEP_LIMIT:
+                outcomes[run.place] = Outcome.failure(_TOO_LONG)
     return [outcomes.get(place) or run_singly(method, spec) for place, spec in enumerate(specs)]
 
 
@@ -89,7 +95,7 @@ def _integrate(
     """Each run with its row of the kernel's results, and its peaks."""
     rtol = method.rtol or DEFAULT_RTOL
     if method.peaks_of is None:
-        runs = _call(group, rtol=rtol, threads=threads)
+        runs = _call(group, rtol=rtol, threads=threads, times=[SETTLED_SHARE_OF_RUN])
         yield from ((run, runs, row, None) for row, run in enumerate(group))
         return
     network = group[0].scaled
@@ -97,6 +103,7 @@ def _integrate(
     density = _SAMPLES_PER_PILOT_STEP * (DEFAULT_RTOL / rtol) ** 0.15
     samples = _FEWEST_SAMPLES + (density * (1 - method.transient) * pilot.steps).astype(int)
     fits = pilot.ok & (samples * network.size <= _SAMPLED_VALUES_IN_A_CALL)
+    yield from ((group[row], pilot, row, None) for row in np.flatnonzero(~pilot.ok).tolist())
     if not fits.any():
         return
     corners = network.corners(1.0)
@@ -144,6 +151,16 @@ def _call(group: list[_Run], **options: Any) -> Runs:
 def _outcome(run: _Run, runs: Runs, row: int, peaks: Array | None) -> Outcome:
     voltages, outputs, stop = runs.voltages[row], runs.outputs[row], run.spec.stop
     final_energy = float(energy(run.built, stop, voltages, outputs)) if peaks is None else np.nan
+    sample = min(int(np.searchsorted(runs.times, SETTLED_SHARE_OF_RUN)), len(runs.times) - 1)
+    earlier = run.built.amplifier.output(runs.sampled_voltages[row, sample], runs.times[sample] * stop)
     return Outcome.of(
-        run.spec, run.built, voltages, outputs, peaks, final_energy, runs.settling_time[row] * stop, run.note
+        run.spec,
+        run.built,
+        voltages,
+        outputs,
+        earlier,
+        peaks,
+        final_energy,
+        runs.settling_time[row] * stop,
+        run.note,
     )

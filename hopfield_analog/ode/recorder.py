@@ -1,0 +1,53 @@
+"""What is kept of a SciPy run as it goes: the states at the wanted times, and the solver's own steps."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from hopfield_analog.model.arrays import Array
+from hopfield_analog.model.trace import outline_length
+
+Keep = Literal["outline", "steps", "curve"]
+"""Enough steps to outline the run, every step, or also the solver's interpolants between them."""
+
+
+class Recorder:
+    def __init__(self, times: Array, state: Array, keep: Keep) -> None:
+        self.times, self.states = times, np.empty((len(times), len(state)))
+        self.states[0] = state
+        self.step_times, self.step_states = [float(times[0])], [state]
+        self.pieces: list[Any] = []
+        self._keeps_curve = keep == "curve"
+        self._room = outline_length(len(state)) if keep == "outline" else np.inf
+        self._steps, self._stride = 0, 1
+        self.forget_after(float(times[0]))
+
+    def add(self, solver: Any) -> None:
+        """The step that the solver has just taken."""
+        time = solver.t
+        if time == self.step_times[-1]:
+            return
+        if self._keeps_curve:
+            self.pieces.append(solver.dense_output())
+        if time >= self._next_time:
+            filled = self._filled
+            self._wait_for_times_after(time)
+            piece = self.pieces[-1] if self._keeps_curve else solver.dense_output()
+            self.states[filled : self._filled] = piece(self.times[filled : self._filled]).T
+        self._steps += 1
+        if self._steps % self._stride == 0:
+            self.step_times.append(time)
+            self.step_states.append(solver.y.copy())
+            if len(self.step_times) > self._room:
+                del self.step_times[1::2], self.step_states[1::2]
+                self._stride *= 2
+
+    def forget_after(self, time: float) -> None:
+        """So that another method can try the same stretch."""
+        while self.step_times[-1] > time:
+            del self.step_times[-1], self.step_states[-1], self.pieces[-1:]
+        self._wait_for_times_after(time)
+
+    def _wait_for_times_after(self, time: float) -> None:
+        self._filled = int(self.times.searchsorted(time, side="right"))
+        self._next_time = float(self.times[self._filled]) if self._filled < len(self.times) else np.inf
