@@ -15,6 +15,7 @@ SPEC_VALUES = 5_000_000  # with every alias expanded
 SPEC_DEPTH = 20
 DATA_BYTES = 4 * 2**30
 CITY_FILE_BYTES = 16 * 2**20
+VENDOR_FILE_BYTES = 4 * 2**20
 
 # Designs
 PATTERNS = 5_000

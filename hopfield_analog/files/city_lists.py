@@ -10,7 +10,6 @@ from hopfield_analog.errors import InputError
 from hopfield_analog.files.arrays import read_array, to_array
 from hopfield_analog.files.cities import Cities, central_angles, check_city_count, straight_distances
 from hopfield_analog.files.fields import Context, Kind, Matrix
-from hopfield_analog.files.headings import headed
 from hopfield_analog.files.reading import read_text
 from hopfield_analog.files.tables import Table, read_table
 from hopfield_analog.files.tsplib import is_tsplib, parse_tsplib
@@ -38,14 +37,14 @@ def read_cities(path: Path) -> Cities:
         return parse_tsplib(text, path)
     table = read_table(path)
     check_city_count(len(table.texts), f"{path}: ")
-    latitude, longitude = headed(table, "latitude", "lat"), headed(table, "longitude", "lon", "long", "lng")
+    latitude, longitude = table.headed("latitude", "lat"), table.headed("longitude", "lon", "long", "lng")
     if latitude is not None and longitude is not None:
         return _on_the_earth(table, latitude, longitude)
     return _on_a_plane(np.column_stack([table.column(index) for index in _coordinate_columns(table)]))
 
 
 def _coordinate_columns(table: Table) -> list[int]:
-    named = [index for name in "xyz" if (index := headed(table, name)) is not None]
+    named = [index for name in "xyz" if (index := table.headed(name)) is not None]
     if len(named) >= 2:
         return named
     if table.width <= 2:

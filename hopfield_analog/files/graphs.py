@@ -11,7 +11,6 @@ from hopfield_analog import limits
 from hopfield_analog.errors import InputError, KeyedError
 from hopfield_analog.files.arrays import index_key, to_array
 from hopfield_analog.files.fields import Context, Kind, Matrix
-from hopfield_analog.files.headings import headed
 from hopfield_analog.files.tables import Table, read_table
 from hopfield_analog.model.arrays import Array, Indices
 
@@ -67,7 +66,7 @@ def read_graph(path: Path) -> Graph:
 
 def _headed_columns(table: Table) -> list[int]:
     """The two ends and then the weight, if the header is one of an edge list."""
-    one, other, weight = (headed(table, *names) for names in _HEADINGS)
+    one, other, weight = (table.headed(*names) for names in _HEADINGS)
     # A first column with no heading numbers the rows.
     rest = [index for index, name in enumerate(table.names) if name and index != weight]
     if one is None or other is None:

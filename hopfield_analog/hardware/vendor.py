@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from hopfield_analog import limits
 from hopfield_analog.checks import choose
 from hopfield_analog.errors import KeyedError, quoted
 from hopfield_analog.files.reading import END_OF_LINE_COMMENT, read_spice
@@ -19,7 +20,6 @@ _OTHER_SPELLINGS = {
     "ground": ("gnd", "0"),
     "open": ("nc",),
 }
-_LARGEST_FILE = 2**22
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class VendorModel:
 
 
 def read_vendor_model(path: Path, name: str | None, pins: list[str] | None) -> VendorModel:
-    text = read_spice(path, _LARGEST_FILE)
+    text = read_spice(path, limits.VENDOR_FILE_BYTES)
     declared, used = _subcircuits(text)
     if not declared:
         raise KeyedError("file", f"{path} holds no .subckt; give the op-amp's SPICE model as UTF-8 text")

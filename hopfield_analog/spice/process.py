@@ -24,7 +24,7 @@ _SILENCE_ALLOWED = 30.0  # s without output
 _SILENCE_PER_MEGABYTE_SQUARED = 60.0
 _POLL = 0.25  # s
 # A run's first steps are often its shortest.
-_STEPS_THAT_SHOW_THE_PACE, _PACE_MARGIN = 300_000, 10
+_STEPS_THAT_SHOW_THE_PACE, _STEPS_THAT_PROVE_IT = 300_000, 3_000_000
 
 _running: set["subprocess.Popen[bytes]"] = set()
 
@@ -99,10 +99,8 @@ class Job:
 
     def _check_pace(self, size: int) -> None:
         steps, reached = progress_of(self._raw)
-        if (
-            steps > _STEPS_THAT_SHOW_THE_PACE
-            and reached * _PACE_MARGIN * limits.DATA_BYTES < self._stop * size
-        ):
+        allowed = limits.DATA_BYTES * max(1.0, _STEPS_THAT_PROVE_IT / (steps + 1))
+        if steps > _STEPS_THAT_SHOW_THE_PACE and reached * allowed < self._stop * size:
             raise EngineError(
                 f"ngspice reached only {reached:.3g} s of {self._stop:.3g} s in {steps:,} steps, and would "
                 f"write more than {limits.DATA_BYTES >> 30} GiB; {CHECK_THE_STOP}"
@@ -111,6 +109,9 @@ class Job:
     def _complaint(self) -> str:
         lines = [line.strip() for line in self._log.read_text(errors="replace").splitlines() if line.strip()]
         causes = [line for line in lines if re.search("error|too small|singular|unknown|can't", line, re.I)]
+        # ngspice gives a card that it cannot read, and the reason, on the two lines after the error.
+        if first := next((k + 1 for k, line in enumerate(lines) if line.startswith("Error on line")), 0):
+            causes = lines[first - 1 : first + 2]
         return ": " + " ".join(causes[:3] or lines[-1:])[:400] if lines else ""
 
 

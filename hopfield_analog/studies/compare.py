@@ -17,7 +17,8 @@ from hopfield_analog.spec.loading import SpecLike, load
 from hopfield_analog.spec.spec import Spec
 from hopfield_analog.studies.crosscheck.edited import EditedNetlist
 from hopfield_analog.studies.crosscheck.overlay import Overlay, overlay_of_record
-from hopfield_analog.studies.crosscheck.recordings import Columns, Recording, TraceLike, read_recording
+from hopfield_analog.studies.crosscheck.recording import Recording
+from hopfield_analog.studies.crosscheck.recording_files import Columns, TraceLike, read_recording
 from hopfield_analog.studies.crosscheck.result import Comparison
 from hopfield_analog.studies.crosscheck.tightening import run_until_decided
 from hopfield_analog.studies.crosscheck.verdict import Case, Finding, judge_match

@@ -83,3 +83,25 @@ def test_a_space_in_a_timestamp_is_no_separator(table):
 
 def test_a_lone_heading_keeps_its_unit(table):
     assert_array_equal(table("conductance (mS)\n8\n2\n").matrix("S"), [[8e-3], [2e-3]])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "T (uS)\n0,50\n50,0\n",
+        "T (uS)\n0 50\n50 0\n",
+        "# Conductances in µS\n0,50\n50,0\n",
+        "T [uS],n1,n2\nn1,0,50\nn2,50,0\n",
+        "a (uS),b (mS)\n0,0.05\n50,0\n",
+        "Measured at 5 V (in a day)\n0,50u\n5e-5,0\n",
+    ],
+)
+def test_a_unit_in_a_title_holds_for_the_whole_matrix(tmp_path, text):
+    (tmp_path / "T.csv").write_text(text)
+    np.testing.assert_allclose(read_table(tmp_path / "T.csv").matrix("S"), [[0, 50e-6], [50e-6, 0]])
+
+
+def test_two_units_in_a_title_are_ambiguous(tmp_path):
+    (tmp_path / "T.csv").write_text("# T (uS) or (mS)\n0,50\n50,0\n")
+    with pytest.raises(InputError, match="both uS and mS"):
+        read_table(tmp_path / "T.csv").matrix("S")

@@ -8,7 +8,7 @@ from hopfield_analog.model.settling import node_scales
 from hopfield_analog.spice.resample import resample
 from hopfield_analog.studies.crosscheck.noise import Noise, estimate_noise
 from hopfield_analog.studies.crosscheck.overlay import Overlay
-from hopfield_analog.studies.crosscheck.recordings import Recording
+from hopfield_analog.studies.crosscheck.recording import Recording
 
 
 def overlay_of_pair(

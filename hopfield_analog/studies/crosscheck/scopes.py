@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 
 from hopfield_analog.errors import InputError
-from hopfield_analog.files.tables import Table, name_and_unit
+from hopfield_analog.files.headings import name_and_unit
+from hopfield_analog.files.tables import Table
 
 _CHANNEL = re.compile(r"(?:ch(?:annel)?|c) ?(\d+)v?", re.IGNORECASE)
 _CLOCK_HEADING = re.compile(r"(t0|tinc) *= *(.+)", re.IGNORECASE)
