@@ -21,6 +21,7 @@ from benchmarks.planted_faults import (
     write_scope_file,
 )
 from benchmarks.random_networks import random_spec
+from hopfield_analog.engines import run_ode
 from hopfield_analog.studies.crosscheck.overlay import overlay_of_engines
 from hopfield_analog.studies.crosscheck.record import Record
 from hopfield_analog.studies.crosscheck.verdict import Case
@@ -144,7 +145,7 @@ def speed(folder: Path, size: int) -> list:
     spec = ha.load(network_spec(0, sizes=(size,)))
     fault = plant(ha.netlist(spec, rtol=1e-7), "synapse missing", 0)
     (folder / "edited.cir").write_text(fault.text)
-    ode, spice = ha.simulate(spec), run_edited(spec, fault.text)
+    ode, spice = run_ode(spec, None, True, keep_curve=True), run_edited(spec, fault.text)
 
     def diagnose() -> None:
         overlay = overlay_of_engines(ode, spice, TOLERANCE)

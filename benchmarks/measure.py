@@ -12,8 +12,9 @@ COMMAND = [sys.executable, "-m", "hopfield_analog"]
 _LAUNCHER = """
 import resource, subprocess, sys, time
 begin = time.perf_counter()
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
 print(time.perf_counter() - begin, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
 """
 
 
@@ -27,12 +28,14 @@ def best_time(work: Callable[[], object], repeats: int = 3) -> float:
     return min(times)
 
 
-def run_process(line: Sequence[object], cwd: object = None) -> tuple[float, float]:
-    """Seconds and peak megabytes of a process, which must succeed."""
+def run_process(
+    line: Sequence[object], cwd: object = None, statuses: Sequence[int] = (0,)
+) -> tuple[float, float]:
+    """Seconds and peak megabytes of a process, which must end with one of the `statuses`."""
     done = subprocess.run(
         [sys.executable, "-S", "-c", _LAUNCHER, *map(str, line)], cwd=cwd, capture_output=True, text=True
     )
-    if done.returncode:
+    if done.returncode not in statuses or "Traceback" in done.stderr:
         raise RuntimeError(f"{line} failed: {done.stderr}")
     seconds, kilobytes = map(float, done.stdout.split())
     return seconds, kilobytes / 1024
@@ -41,6 +44,7 @@ def run_process(line: Sequence[object], cwd: object = None) -> tuple[float, floa
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     for row in chain([header, ["---"] * len(header)], rows):
         print(
-            "| " + " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row) + " |"
+            "| " + " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row) + " |",
+            flush=True,
         )
     print(flush=True)
