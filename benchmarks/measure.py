@@ -1,12 +1,16 @@
 """Timing, memory and tables, as the benchmarks share them."""
 
+import compileall
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
+from pathlib import Path
 
 COMMAND = [sys.executable, "-m", "hopfield_analog"]
+# As pip does on installing; a clone under PYTHONDONTWRITEBYTECODE would compile its source at every command.
+compileall.compile_dir(Path(__file__).parents[1] / "hopfield_analog", quiet=1)
 
 # A child's peak memory starts from its parent's, so a small process is put between.
 _LAUNCHER = """

@@ -23,6 +23,8 @@ from hopfield_analog.cli import (
 )
 from hopfield_analog.errors import EngineError, HopfieldError
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
 app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
@@ -58,7 +60,8 @@ def main() -> None:
     os.environ["MPLBACKEND"] = "agg"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal without µ or Ω
-    # Collecting SciPy and Numba on the way out takes 0.3 s and frees nothing that matters.
+    # Collecting SciPy and Numba while they load, and on the way out, takes 0.4 s and frees little.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     # Exiting by exception lets ngspice be stopped and temporary files be removed.
     for name in ("SIGTERM", "SIGHUP"):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import Any, Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -22,8 +23,11 @@ _MOST_VALUES = 20_000_000  # sweeps x neurons
 _FEWEST_SWEEPS_ALLOWED = 100
 _TIE = 1e-12  # of the terms that a field is summed from
 _LEAST_FIELD = 1e-300
-# Up to here one run is over before Numba has loaded.
-_INTERPRETED_NEURONS = 128
+# Numba takes half a second to load. Without it any run of a tiny network is quick enough,
+# and so is one run of a middling one, which is all that a command makes.
+_TINY_NEURONS = 128
+_MIDDLING_VALUES = 200_000  # of the weights, as a sweep reads them
+_RUNS = count()
 
 
 class Course(NamedTuple):
@@ -79,33 +83,41 @@ class DiscreteModel:
         seen = {self._key(outputs): 0}
         limit = min(MOST_SWEEPS, max(_MOST_VALUES // len(outputs), _FEWEST_SWEEPS_ALLOWED))
         has_unknowns = not signs.all()
-        for count in range(1, limit + 1):
-            outputs, following = self._sweep(states[-1], fields[-1], order)
+        compiled = order is not None and self._repays_compiling()
+        for done in range(1, limit + 1):
+            outputs, following = self._sweep(states[-1], fields[-1], order, compiled)
             if has_unknowns and self._key(outputs) in seen:
-                outputs = self._decide(outputs, outputs == self.amplifier.middle, order)
+                outputs = self._decide(outputs, outputs == self.amplifier.middle, order, compiled)
                 following, has_unknowns = self.fields(outputs), False
             states.append(outputs)
             fields.append(following)
-            if (first := seen.setdefault(self._key(outputs), count)) < count:
-                return Course(states, fields, count - first)
+            if (first := seen.setdefault(self._key(outputs), done)) < done:
+                return Course(states, fields, done - first)
         return Course(states, fields, None)
+
+    def _repays_compiling(self) -> bool:
+        if self.many_runs or self.weights.size <= _TINY_NEURONS:
+            return self.many_runs
+        return next(_RUNS) > 0 or max(array.size for array in self._layout[1]) > _MIDDLING_VALUES
 
     def _key(self, outputs: Array) -> bytes:
         return (outputs == self.amplifier.high).tobytes() + (outputs == self.amplifier.low).tobytes()
 
-    def _decide(self, outputs: Array, unknown: Mask, order: Indices | None) -> Array:
+    def _decide(self, outputs: Array, unknown: Mask, order: Indices | None, compiled: bool) -> Array:
         """Settle bits that ties have left unknown: one more sweep of them, in which a tie goes high."""
         nudged = self.fields(outputs) + 2 * self.ties + _LEAST_FIELD
-        swept, _ = self._sweep(outputs, nudged, None if order is None else order[unknown[order]])
+        swept, _ = self._sweep(outputs, nudged, None if order is None else order[unknown[order]], compiled)
         return np.where(unknown, swept, outputs)
 
-    def _sweep(self, outputs: Array, fields: Array, order: Indices | None) -> tuple[Array, Array]:
+    def _sweep(
+        self, outputs: Array, fields: Array, order: Indices | None, compiled: bool
+    ) -> tuple[Array, Array]:
         low, high = float(self.amplifier.low), float(self.amplifier.high)
         if order is None:
             outputs = np.where(fields > self.ties, high, np.where(fields < -self.ties, low, outputs))
             return outputs, self.fields(outputs)
         sweep, arrays = self._layout
-        if self.many_runs or len(outputs) > _INTERPRETED_NEURONS:
+        if compiled:
             sweep = sweeps.compiled(sweep)
         if isinstance(self.weights, FactoredWeights):
             arrays = (*arrays, np.empty(len(self.weights.right)))

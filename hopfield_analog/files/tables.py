@@ -171,12 +171,9 @@ class Table:
 def read_table(path: Path) -> Table:
     """Read a table, finding its separator, its header and where its numbers start."""
     every_line = read_text(path).split("\n")
-    numbered = [
-        (number, text)
-        for number, text in enumerate(every_line, start=1)
-        if text.strip(' \t,;"\x1a\xa0') and not text.lower().startswith("sep=") and not is_comment(text)
-    ]
-    texts = [text for _, text in numbered]
+    # The first test spares most rows of a long table the others.
+    lines = [n for n, text in enumerate(every_line, start=1) if text[:1].isdigit() or _is_row(text)]
+    texts = [every_line[n - 1] for n in lines]
     delimiter = find_delimiter(texts)
     try:
         preamble = find_preamble(texts, delimiter)
@@ -185,7 +182,7 @@ def read_table(path: Path) -> Table:
     if len(preamble) == len(texts):
         raise InputError(f"{path}: there are no rows of numbers; save the table as CSV")
     body = slice(len(preamble), None)
-    first_line, first_text = numbered[body.start]
+    first_line, first_text = lines[body.start], texts[body.start]
     width = len(split_cells(first_text, delimiter))
     names, unit_row = find_header(preamble, width)
     if delimiter is None and width == 1 and names:
@@ -195,12 +192,9 @@ def read_table(path: Path) -> Table:
         commented = split_cells(above.lstrip("# "), delimiter)
         names = commented if len(commented) == width else []
     return Table(
-        path,
-        delimiter,
-        preamble,
-        names,
-        unit_row,
-        texts[body],
-        [n for n, _ in numbered[body]],
-        every_line[: first_line - 1],
+        path, delimiter, preamble, names, unit_row, texts[body], lines[body], every_line[: first_line - 1]
     )
+
+
+def _is_row(text: str) -> bool:
+    return bool(text.strip(' \t,;"\x1a\xa0')) and not text.lower().startswith("sep=") and not is_comment(text)

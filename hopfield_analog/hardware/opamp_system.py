@@ -46,6 +46,10 @@ class OpAmpSystem:
     def fastest_rate(self) -> float:
         return max(self.network.fastest_rate, 3 * self.opamp.unity_rate)
 
+    @property
+    def is_smooth(self) -> bool:
+        return False
+
     def drives(self, time: float | Array, states: Array) -> Array:
         """(..., D) as `nodal.Response` lists them, from states (..., S)."""
         drives = np.zeros((*states.shape[:-1], self._rates.shape[1]))

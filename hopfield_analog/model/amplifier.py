@@ -72,7 +72,8 @@ class Amplifier:
         return self._first_steepness * np.exp(progress * self.ramp_exponent)
 
     def output(self, voltages: Array, time: float | Array = 0.0) -> Array:
-        return self.middle + self.half_range * self.shape.curve(self.steepness(time) * voltages)
+        levels = self.shape.curve(self.steepness(time) * voltages)
+        return levels if self.low == -1 == -self.high else self.middle + self.half_range * levels
 
     def slope(self, voltages: Array, time: float | Array = 0.0) -> Array:
         steepness = self.steepness(time)

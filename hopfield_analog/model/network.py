@@ -68,6 +68,10 @@ class Network:
         return float(np.max((self.conductance + feedback) / self.capacitance))
 
     @property
+    def is_smooth(self) -> bool:
+        return self.amplifier.shape.is_smooth
+
+    @property
     def shortest_period(self) -> float:
         """Of the sine inputs, in seconds; infinite without any."""
         waves = (source.wave for source in self.inputs)
@@ -120,8 +124,11 @@ class Network:
 
     def derivative(self, time: float | Array, state: Array) -> Array:
         """dn/dt for voltages (N,) at one time, or (P, N) at times (P,)."""
-        synaptic = self.weights.product(self.amplifier.output(state, time))
-        return (synaptic + self.current(time) - self.conductance * state) / self.capacitance
+        rates = self.weights.product(self.amplifier.output(state, time))
+        rates += self.current(time)
+        rates -= self.conductance * state
+        rates /= self.capacitance
+        return rates
 
     def jacobian(self, time: float, state: Array) -> Array:
         """The exact (N, N) Jacobian of `derivative`."""

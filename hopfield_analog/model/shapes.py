@@ -22,6 +22,8 @@ class Shape:
     """`curve` as a B-source expression in {u}."""
     default_range: tuple[float, float] = (-1.0, 1.0)
     slope_per_gain: float = 1.0
+    is_smooth: bool = True
+    """False if the slope jumps anywhere."""
 
     def __reduce__(self) -> tuple[Callable[[str], "Shape"], tuple[str]]:
         return _named, (self.name,)
@@ -62,6 +64,7 @@ _SATURATING = Shape(
     inverse=lambda v: v,
     inverse_integral=lambda u: np.clip(u, -1.0, 1.0) ** 2 / 2,
     spice="max(-1,min(1,{u}))",
+    is_smooth=False,
 )
 # 1 / (1 + exp(-x)) = 1/2 + tanh(x / 2) / 2
 _LOGISTIC = replace(_TANH, name="logistic", default_range=(0.0, 1.0), slope_per_gain=0.25)

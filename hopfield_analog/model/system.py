@@ -17,6 +17,10 @@ class System(Protocol):
     def fastest_rate(self) -> float:
         """A bound on the Jacobian's eigenvalues, in 1/s."""
 
+    @property
+    def is_smooth(self) -> bool:
+        """Whether the Jacobian never jumps, as it does where an amplifier clips."""
+
     def initial_state(self, start: Array) -> Array:
         """(S,) from node voltages (N,)."""
 

@@ -97,7 +97,7 @@ def _check_pace(time: float, begin: float, end: float, calls: int) -> None:
 
 def _methods(system: System, states: int, duration: float) -> Iterator[Callable[..., Any]]:
     if states > _LSODA_STATES:
-        yield partial(ExplicitUntilStiff, jac=system.newton_matrix)
+        yield partial(ExplicitUntilStiff, jac=system.newton_matrix, is_smooth=system.is_smooth)
         return
     if duration * system.fastest_rate < _SHORT_STRETCH:
         yield partial(DOP853, first_step=duration)

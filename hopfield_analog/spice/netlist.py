@@ -29,10 +29,7 @@ def netlist_text(name: str, circuit: Circuit, start: Array, transient: Transient
         lines += [f"\n* The op-amp: {comment_text(circuit.stages.opamp.name)}", *definitions(circuit.stages)]
     for block in blocks(circuit, start, transient.stop):
         lines.append(f"\n* {block.comment}")
-        lines += [
-            f"{element} {nodes} {value}" if isinstance(value, str) else f"{element} {nodes} {value:.12g}"
-            for element, nodes, value in block.cards
-        ]
+        lines += [("%s %s %s" if isinstance(card[2], str) else "%s %s %.12g") % card for card in block.cards]
     lines += ["\n* The start, and tolerances scaled to this circuit", *setup_lines(circuit, start, transient)]
     lines += [
         f".tran {transient.first_step:.3g} {transient.stop:.15g} 0 {transient.longest_step:.3g}",

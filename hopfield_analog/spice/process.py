@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Thread
 
 import numpy as np
 
@@ -82,9 +83,13 @@ class Job:
 
     def _wait(self) -> int:
         written, last_heard = 0, time.monotonic()
+        # Popen's own wait with a timeout polls, and may notice the end 50 ms late.
+        waiter = Thread(target=self._process.wait, daemon=True)
+        waiter.start()
         while True:
-            with suppress(subprocess.TimeoutExpired):
-                return self._process.wait(_POLL)
+            waiter.join(_POLL)
+            if self._process.returncode is not None:
+                return self._process.returncode
             size = self._raw.stat().st_size if self._raw.exists() else 0
             if size > limits.DATA_BYTES:
                 raise EngineError(f"ngspice wrote more than {limits.DATA_BYTES >> 30} GiB; shorten the run")

@@ -168,10 +168,10 @@ def _run_at(system: System, spec: Spec, times: Array) -> Trace:
     """The ODE at times that need not begin with 0."""
     from hopfield_analog.ode.single import run
 
-    whole, wanted = run(system, spec.start, np.union1d([0.0], times)), slice(-len(times), None)
-    return Trace.of(
-        "ode", system.network, times, whole.voltages[wanted], whole.outputs[wanted], whole.outline
-    )
+    whole = run(system, spec.start, np.union1d([0.0], times))
+    if times[0] == 0:
+        return whole
+    return Trace.of("ode", system.network, times, whole.voltages[1:], whole.outputs[1:], whole.outline)
 
 
 def _blame(checks: list[Comparison]) -> Finding:

@@ -13,7 +13,7 @@ _FEWEST_SAMPLES = 20
 _MEDIAN_PER_DEVIATION = 0.6745
 # Differences of white noise keep their size as the order rises; those of a signal shrink.
 _WHITE = 0.7
-_MOST_SAMPLES = 20_000
+_MOST_SAMPLES = 4000  # of a segment
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,22 +59,22 @@ def _white_noise(observed: Array, expected: Array) -> float:
     if len(observed) < _FEWEST_SAMPLES:
         return 0.0
     count = int(np.clip(len(observed) // _SEGMENT_SAMPLES, 1, _SEGMENTS))
-
-    def by_segment(values: Array, order: int) -> Array:
-        return np.array([_roughness(part[:_MOST_SAMPLES], order) for part in np.array_split(values, count)])
-
-    low, high = (by_segment(observed - expected, order) for order in (3, 6))
+    length = len(observed) // count
+    seen, meant = (
+        v[: count * length].reshape(count, length)[:, :_MOST_SAMPLES] for v in (observed, expected)
+    )
+    low, high = (_roughness(seen - meant, order) for order in (3, 6))
     white = high > _WHITE * low
     # Noise is there all along, and in the recording itself, so the quietest segment of either bounds it.
-    bound = 2 * min(low.min(), by_segment(observed, 6).min())
+    bound = 2 * min(low.min(), _roughness(seen, 6).min())
     return float(min(np.median(np.minimum(low, 1.1 * high)[white]), bound)) if white.any() else 0.0
 
 
-def _roughness(values: Array, order: int) -> float:
-    """The standard deviation of the white noise that has differences like these."""
-    sizes = np.abs(np.diff(values, order)) / np.sqrt(comb(2 * order, order))
-    typical = np.median(sizes) / _MEDIAN_PER_DEVIATION
-    return float(np.sqrt(np.mean(np.minimum(sizes, 3 * typical) ** 2)))
+def _roughness(segments: Array, order: int) -> Array:
+    """For each row, the standard deviation of the white noise that has differences like its own."""
+    sizes = np.abs(np.diff(segments, order)) / np.sqrt(comb(2 * order, order))
+    typical = np.sort(sizes)[:, [sizes.shape[1] // 2]] / _MEDIAN_PER_DEVIATION
+    return np.sqrt(np.mean(np.minimum(sizes, 3 * typical) ** 2, axis=1))
 
 
 def _converter_step(channel: Array) -> float:
