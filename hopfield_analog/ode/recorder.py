@@ -3,12 +3,18 @@
 from typing import Any, Literal
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebpts2, chebvander
 
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.trace import outline_length
 
 Keep = Literal["outline", "steps", "curve"]
 """Enough steps to outline the run, every step, or also the solver's interpolants between them."""
+
+_HIGHEST_DEGREE = 12  # of any solver's interpolant
+_NODES = chebpts2(_HIGHEST_DEGREE + 1)
+_TO_COEFFICIENTS = np.linalg.inv(chebvander(_NODES, _HIGHEST_DEGREE))
+_MANY_TIMES = 100
 
 
 class Recorder:
@@ -33,7 +39,7 @@ class Recorder:
             filled = self._filled
             self._wait_for_times_after(time)
             piece = self.pieces[-1] if self._keeps_curve else solver.dense_output()
-            self.states[filled : self._filled] = piece(self.times[filled : self._filled]).T
+            self.states[filled : self._filled] = _sampled(piece, self.times[filled : self._filled])
         self._steps += 1
         if self._steps % self._stride == 0:
             self.step_times.append(time)
@@ -51,3 +57,12 @@ class Recorder:
     def _wait_for_times_after(self, time: float) -> None:
         self._filled = int(self.times.searchsorted(time, side="right"))
         self._next_time = float(self.times[self._filled]) if self._filled < len(self.times) else np.inf
+
+
+def _sampled(piece: Any, times: Array) -> Array:
+    """(P, S) a step's interpolant at rising times. SciPy is slow at many, so its polynomial is copied."""
+    if len(times) < _MANY_TIMES:
+        return piece(times).T
+    middle, half = (piece.t + piece.t_old) / 2, (piece.t - piece.t_old) / 2
+    coefficients = _TO_COEFFICIENTS @ piece(middle + half * _NODES).T
+    return chebvander((times - middle) / half, _HIGHEST_DEGREE) @ coefficients
