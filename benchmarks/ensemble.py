@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks import ensemble_cases as cases
-from benchmarks.measure import best_time, print_table, run_process
+from benchmarks.measure import best_times, print_table, run_process
 from hopfield_analog.model.arrays import Array
 from hopfield_analog.model.network import Network
 from hopfield_analog.model.weights import DenseWeights
@@ -32,15 +32,6 @@ Times are for one run, from the best of {REPEATS} warm calls. diffrax is Tsit5 u
 The peers multiply by the N x N matrix unless a column says otherwise.
 An error is the median over {CHECKED_RUNS} runs of the largest at the end, against DOP853 at 1e-12.
 The kernel's is given first, and no target is met unless it is within twice the peer's."""
-
-
-def best_times(jobs: dict[str, Callable[[], object]], repeats: int = REPEATS) -> dict[str, float]:
-    """Each job's shortest time in seconds. They take turns, so that a busy spell falls on all alike."""
-    best = dict.fromkeys(jobs, np.inf)
-    for _ in range(repeats):
-        for name, job in jobs.items():
-            best[name] = min(best[name], best_time(job, 1))
-    return best
 
 
 def verdict(met: bool) -> str:
@@ -73,7 +64,7 @@ def against_diffrax(network: Network, target: float) -> dict[str, object]:
         solvers["factored"] = peers.with_diffrax(network.weights)
     exact = peers.exact(matrix, starts[:CHECKED_RUNS])
     errors = {name: error(solve(starts), exact) for name, solve in solvers.items()}
-    seconds = best_times({name: partial(solve, starts) for name, solve in solvers.items()})
+    seconds = best_times({name: partial(solve, starts) for name, solve in solvers.items()}, REPEATS)
     micros = {name: 1e6 * value / len(starts) for name, value in seconds.items()}
     ratio = micros["diffrax"] / micros["kernel"]
     row: dict[str, object] = {
@@ -106,7 +97,9 @@ def against_the_loop(family: Callable[[int], Network], size: int) -> dict[str, o
         kernel_error = error(cases.run(network, few, tighter).voltages, exact)
         if kernel_error <= 2 * loop_error:
             break
-    seconds = best_times({"kernel": partial(cases.run, network, starts, tighter), "loop": loops[method]})
+    seconds = best_times(
+        {"kernel": partial(cases.run, network, starts, tighter), "loop": loops[method]}, REPEATS
+    )
     kernel, loop = 1e6 * seconds["kernel"] / len(starts), 1e6 * seconds["loop"] / len(few)
     met = loop / kernel >= LOOP_TARGET and kernel_error <= 2 * loop_error
     return {
@@ -140,7 +133,7 @@ def tenfold(what: str, small: tuple[Network, int], large: tuple[Network, int]) -
         for name, (network, count) in {"small": small, "large": large}.items()
     }
     steps = {name: job().steps.mean() for name, job in jobs.items()}
-    seconds = best_times(jobs)
+    seconds = best_times(jobs, REPEATS)
     ratio = seconds["large"] / seconds["small"]
     return {
         "What grows": what,

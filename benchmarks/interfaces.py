@@ -5,33 +5,42 @@ import os
 import sys
 import tempfile
 from contextlib import chdir
+from functools import partial
 from pathlib import Path
 
 import hopfield_analog as ha
 from benchmarks.interface_jobs import JOBS, VIEWS, Job, View, draw
-from benchmarks.measure import COMMAND, best_time, print_table, run_process
+from benchmarks.measure import COMMAND, best_time, best_times, print_table, run_process
 
 HEADER = ["Job", "Small input", "Python (s)", "Growth", "Script / ours", "Command (s)", "Script / ours", "MB"]
 
 
-def best_process(line: list) -> tuple[float, float]:
-    return min(run_process(line, statuses=(0, 1)) for _ in range(2))
+def best_processes(lines: dict[str, list]) -> dict[str, tuple[float, float]]:
+    """Each line's least seconds, with its megabytes. They take turns."""
+    rounds = [{name: run_process(line, statuses=(0, 1)) for name, line in lines.items()} for _ in range(3)]
+    return {name: min(one[name] for one in rounds) for name in lines}
 
 
 def measure(job: Job, size: int) -> dict[str, float]:
     job.prepare(size)
-    found = {"python": best_time(lambda: job.call(size))}
+    calls, lines = {"ours": partial(job.call, size)}, {}
     if job.command:
-        found["command"], found["MB"] = best_process([*COMMAND, *job.command.format(n=size).split()])
+        lines["ours"] = [*COMMAND, *job.command.format(n=size).split()]
     if script := job.script:
         given = round(size * script.share) if script.takes_share else size
-        part = best_time(lambda: script.run(given))
-        found["python ratio"] = part / script.share / found["python"]
+        calls["script"] = partial(script.run, given)
         if job.command:
-            process = best_process(
-                [sys.executable, "-m", "benchmarks.plain_scripts", script.run.__name__, given]
-            )
-            found["command ratio"] = (process[0] - part + part / script.share) / found["command"]
+            lines["script"] = [sys.executable, "-m", "benchmarks.plain_scripts", script.run.__name__, given]
+    is_quick = sum(best_times(calls, 1).values()) < 0.5
+    warm, whole = best_times(calls, 9 if is_quick else 3), best_processes(lines)
+    found = {"python": warm["ours"]}
+    if job.command:
+        found["command"], found["MB"] = whole["ours"]
+    if script:
+        scaled = warm["script"] / script.share
+        found["python ratio"] = scaled / warm["ours"]
+        if job.command:
+            found["command ratio"] = (whole["script"][0] - warm["script"] + scaled) / found["command"]
     return found
 
 

@@ -32,6 +32,12 @@ def best_time(work: Callable[[], object], repeats: int = 3) -> float:
     return min(times)
 
 
+def best_times(jobs: dict[str, Callable[[], object]], repeats: int) -> dict[str, float]:
+    """Each job's shortest time in seconds. They take turns, so that a busy spell falls on all alike."""
+    rounds = [[best_time(job, 1) for job in jobs.values()] for _ in range(repeats)]
+    return dict(zip(jobs, map(min, zip(*rounds, strict=True)), strict=True))
+
+
 def run_process(
     line: Sequence[object], cwd: object = None, statuses: Sequence[int] = (0,)
 ) -> tuple[float, float]:
