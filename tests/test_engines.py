@@ -168,13 +168,42 @@ def test_the_engines_agree_at_gain_10000_with_time_constants_a_million_apart(sha
     assert len(ha.simulate(spec, keep_steps=True).steps.time) < 20_000
 
 
-@pytest.mark.parametrize("size", [450, 2000, 6000])
-def test_a_large_stiff_network_takes_few_steps(size):
+def test_a_microvolt_from_rest_is_as_accurate_as_a_volt():
+    spec = {
+        "network": {"type": "weights", "W": [[0, 0.5], [0.5, 0]], "b": 1e-6},
+        "initial": {"voltages": 0},
+        "simulation": {"stop": 10},
+    }
+    trace = ha.simulate(spec)
+    exact = -2e-6 * np.expm1(-trace.time / 2)
+    assert_allclose(trace.voltages[:, 0], exact, atol=1e-14)
+    assert_allclose(ha.simulate_many(spec, 1, times=trace.time).sampled_voltages[0, :, 0], exact, atol=1e-10)
+
+
+@pytest.mark.parametrize(("shape", "kinks"), [("tanh", False), ("saturating", True)])
+@pytest.mark.parametrize("points", [11, 20_001])
+def test_many_uncoupled_neurons_follow_their_closed_forms(shape, kinks, points):
+    # dn/dt = f(n): sinh n grows as exp(t) for tanh; with clipping n does, and then rises at the rate 1.
+    start = np.linspace(0.01, 0.9, 401)
+    spec = {
+        "network": {"type": "circuit", "C": 1, "R": np.inf, "T": diags_array(np.ones(401))},
+        "amplifier": {"shape": shape},
+        "initial": {"voltages": start},
+        "simulation": {"stop": 3, "points": points},
+    }
+    trace = ha.simulate(spec)
+    growth = np.exp(trace.time)[:, None]
+    exact = np.minimum(start * growth, 1) + np.log(np.maximum(start * growth, 1))
+    assert_allclose(trace.voltages, exact if kinks else np.arcsinh(np.sinh(start) * growth), atol=1e-6)
+
+
+@pytest.mark.parametrize(("size", "shape"), [(450, "saturating"), (2000, "tanh"), (6000, "saturating")])
+def test_a_large_stiff_network_takes_few_steps(size, shape):
     # A ring in its linear range, fed evenly, where the fast half follows the slow half at once.
     ring = diags_array([0.25, 0.25, 0.25, 0.25], offsets=[1, -1, size - 1, 1 - size], shape=(size, size))
     spec = {
         "network": {"type": "weights", "W": ring, "b": 0.1, "tau": np.tile([1, 1e-7], size // 2)},
-        "amplifier": {"shape": "saturating"},
+        "amplifier": {"shape": shape, "range": [-1000, 1000]},
         "initial": {"voltages": 0},
         "simulation": {"stop": 5, "points": 11},
     }

@@ -106,20 +106,24 @@ class Network:
 
     def reach(self, start: Array, stop: float) -> Array:
         """(N,) a bound on abs(n) over the run, in volts."""
-        drive = self.weights.abs_row_bounds * self.amplifier.peak + np.abs(self.bias)
+        return np.abs(start) + self._push(stop, self.weights.abs_row_bounds * self.amplifier.peak)
+
+    def _push(self, stop: float, synaptic: Array | float = 0.0) -> Array:
+        """(N,) the most volts that the bias and the inputs, with this current more, can add to a node."""
+        drive = synaptic + np.abs(self.bias)
         for source in self.inputs:
             drive = drive + np.abs(source.into) * source.wave.peak
-        return np.abs(start) + drive * np.minimum(self.time_constants, stop) / self.capacitance
+        return drive * np.minimum(self.time_constants, stop) / self.capacitance
 
     def initial_state(self, start: Array) -> Array:
         return start
 
     def state_scale(self, start: Array, stop: float) -> Array:
         reach = self.reach(start, stop)
-        # A run may stay as small as its start, and a steep amplifier decides on small voltages.
+        # A steep amplifier decides on small voltages, and a run may stay as small as what set it going.
         detail = np.minimum(reach, self.amplifier.half_range / self.amplifier.largest_slope)
-        if np.any(start):
-            detail = np.minimum(detail, np.max(np.abs(start)))
+        if stimulus := np.max(np.abs(start)) or np.max(self._push(stop)):
+            detail = np.minimum(detail, stimulus)
         return np.where(reach > 0, np.maximum(detail, 1e-5 * reach), 1.0)
 
     def derivative(self, time: float | Array, state: Array) -> Array:

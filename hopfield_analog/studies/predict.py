@@ -28,6 +28,7 @@ _RTOL = 1e-9
 _MOST_NEURONS_CERTIFIED = 200
 _STIFF_RTOL = 1e-7  # real op-amps make a far tighter run take hundreds of times as long
 _FEWEST_SAMPLES = 20  # fewer are the corners of a typed wave, not a record
+_UNSCORED = "no measured output was named, so there is no rmse; give its column with --output"
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +91,7 @@ class Prediction(Result):
             "warmup": self.warmup,
             "start": self.spec.start,
             "stable": self.stability and self.stability.proven,
-            "notes": self.record.notes,
+            "notes": (*self.record.notes, *([] if self.record.output_names else [_UNSCORED])),
             "outputs": self.scores(),
         }
 

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from itertools import product
 
 import numpy as np
@@ -51,6 +53,19 @@ def test_every_form_of_weights_follows_the_textbook_loop(form, size, low, high, 
         assert_allclose(voltages, 0.1 * (exact @ state + bias), atol=1e-11)
         assert energy == pytest.approx(-0.1 * (state @ exact @ state / 2 + bias @ state))
         state = textbook_sweep(exact, bias, state, trace.order, low, high)
+
+
+def test_one_run_of_a_middling_memory_needs_no_numba_and_equals_the_compiled_one():
+    script = """
+import sys, hopfield_analog as ha
+memory = {"type": "memory", "patterns": {"random": 30, "size": 300}, "cue": {"pattern": 1, "flip": 0.3}}
+first = ha.simulate({"network": memory}, "discrete")
+assert "numba" not in sys.modules
+second = ha.simulate({"network": memory}, "discrete")
+assert "numba" in sys.modules
+assert first.sweeps > 1 and (first.voltages == second.voltages).all()
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_a_tie_keeps_the_old_state():

@@ -35,9 +35,7 @@ def load(
     settings: Settings, parameters: Parameters, waves: Waves, space: Space, index: int, run: int
 ) -> None:
     nodes, lane, size = space.nodes, space.lanes[index], settings.size
-    largest_start = slowest = 0.0
-    for i in range(size):
-        largest_start = max(largest_start, abs(parameters.starts[run, i]))
+    largest_start = largest_push = slowest = 0.0
     for i in range(size):
         start, bias = parameters.starts[run, i], _entry(parameters.bias, run, i)
         elastance, leak = 1 / _entry(parameters.capacitance, run, i), _entry(parameters.conductance, run, i)
@@ -56,13 +54,13 @@ def load(
         )
         memory = min(1 / abs(leak * elastance), settings.stop)
         slowest = max(slowest, memory)
-        atol = _entry(parameters.atol, run, i)
-        if atol == 0:
-            drive += row_sum * (abs(settings.middle) + settings.half_range)
-            if parameters.shared[at.RAMP_EXPONENT, i] > 0:
-                steepness *= math.exp(parameters.shared[at.RAMP_EXPONENT, i])
-            atol = settings.rtol * _scale(abs(start) + drive * memory * elastance, steepness, largest_start)
-        nodes[at.ATOL, i, index] = atol
+        largest_start = max(largest_start, abs(start))
+        largest_push = max(largest_push, drive * memory * elastance + abs(_entry(parameters.offset, run, i)))
+        drive += row_sum * (abs(settings.middle) + settings.half_range)
+        nodes[at.ATOL, i, index] = abs(start) + drive * memory * elastance
+    _load_tolerances(
+        settings, parameters, nodes, index, run, largest_start if largest_start else largest_push
+    )
     space.signals[at.TOP_PEAK, index] = 0.0
     lane.run, lane.status = run, RUNNING
     lane.steps = lane.stretch = lane.sample = lane.marks = 0
@@ -91,12 +89,19 @@ def _load_weights(weights: Array, matrices: Any, index: int, run: int, neuron: i
 
 
 @inlined
-def _scale(reach: float, steepness: float, largest_start: float) -> float:
-    """`Network.state_scale` for one node, with this run's own parameters."""
-    detail = min(reach, 1 / steepness)
-    if largest_start > 0:
-        detail = min(detail, largest_start)
-    return max(detail, 1e-5 * reach) if reach > 0 else 1.0
+def _load_tolerances(
+    settings: Settings, parameters: Parameters, nodes: Any, index: int, run: int, stimulus: float
+) -> None:
+    """`Network.state_scale` with this run's own parameters. ATOL holds each node's reach until now."""
+    for i in range(settings.size):
+        atol, reach = _entry(parameters.atol, run, i), nodes[at.ATOL, i, index]
+        if atol == 0:
+            steepness = _entry(parameters.gain, run, i) * (settings.slope_per_gain / settings.half_range)
+            if parameters.shared[at.RAMP_EXPONENT, i] > 0:
+                steepness *= math.exp(parameters.shared[at.RAMP_EXPONENT, i])
+            detail = min(reach, 1 / steepness, stimulus if stimulus else reach)
+            atol = settings.rtol * (max(detail, 1e-5 * reach) if reach > 0 else 1.0)
+        nodes[at.ATOL, i, index] = atol
 
 
 @inlined
