@@ -1,4 +1,4 @@
-"""A stop time in the wrong unit is refused after a few seconds, however the network is run."""
+"""A stop time in the wrong unit is soon refused, however the network is run."""
 
 import pytest
 
@@ -33,3 +33,14 @@ def test_ngspice_is_given_up(monkeypatch):
     monkeypatch.setattr("hopfield_analog.spice.process._STEPS_THAT_SHOW_THE_PACE", 1000)
     with pytest.raises(ha.EngineError, match=r"ngspice reached only .* of 1e\+03 s"):
         ha.simulate(ha.load(RING, {"simulation.stop": 1000}), "spice")
+
+
+def test_with_a_timeout_ngspice_may_begin_slowly(monkeypatch):
+    monkeypatch.setattr("hopfield_analog.spice.process._STEPS_THAT_SHOW_THE_PACE", 1000)
+    monkeypatch.setattr("hopfield_analog.spice.process._POLL", 0.02)
+    ring_down = {
+        "network": {"type": "weights", "W": [[0, -300], [300, 0]], "tau": "1ms"},
+        "initial": {"voltages": [1e-3, 0]},
+        "simulation": {"stop": 100, "timeout": 60},
+    }
+    assert abs(ha.simulate(ring_down, "spice").voltages[-1]).max() < 1e-7

@@ -10,7 +10,7 @@ import numpy as np
 
 from hopfield_analog import limits
 from hopfield_analog.errors import InputError, quoted, suggest
-from hopfield_analog.files.headings import name_and_unit, stated_unit, title_units
+from hopfield_analog.files.headings import name_and_unit, stated_unit, title_unit
 from hopfield_analog.files.reading import read_text
 from hopfield_analog.files.table_layout import (
     GAPS,
@@ -93,10 +93,13 @@ class Table:
 
     def matrix(self, unit: str = "") -> Array:
         """Every column of numbers. A unit in a title holds for those that have none of their own."""
-        usual, *others = title_units(self.above, unit) or [""]
-        if others and not all(stated_unit(self._own_unit(index)) for index in self.data_columns()):
-            raise InputError(f"{self.path}: both {usual} and {others[0]} stand above the numbers; keep one")
-        return np.column_stack([self.column(index, unit, usual_unit=usual) for index in self.data_columns()])
+        columns = self.data_columns()
+        has_own = all(stated_unit(self._own_unit(index)) for index in columns)
+        try:
+            usual = "" if has_own else title_unit(self.above, unit)
+        except InputError as error:
+            raise InputError(f"{self.path}: {error}") from None
+        return np.column_stack([self.column(index, unit, usual_unit=usual) for index in columns])
 
     def data_columns(self) -> list[int]:
         """The columns' indices, without empty ones and without a first column of row labels."""

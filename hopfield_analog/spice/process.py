@@ -24,8 +24,8 @@ _SILENCE_ALLOWED = 30.0  # s without output
 # Reading and ordering a large circuit is silent, and grows faster than the netlist.
 _SILENCE_PER_MEGABYTE_SQUARED = 60.0
 _POLL = 0.25  # s
-# A run's first steps are often its shortest.
-_STEPS_THAT_SHOW_THE_PACE, _STEPS_THAT_PROVE_IT = 300_000, 3_000_000
+# A run's first steps are often its shortest, so its pace is judged only after so many steps or bytes.
+_STEPS_THAT_SHOW_THE_PACE, _BYTES_THAT_SHOW_THE_PACE = 5_000_000, 2**29
 
 _running: set["subprocess.Popen[bytes]"] = set()
 
@@ -56,7 +56,8 @@ class Job:
     def __init__(
         self, process: "subprocess.Popen[bytes]", folder: Path, timeout: float | None, stop: float
     ) -> None:
-        self._process, self._stop = process, stop
+        # Whoever sets a timeout has chosen to wait.
+        self._process, self._stop = process, 0.0 if timeout else stop
         self._raw = folder / "out.raw"
         self._log = folder / "log.txt"
         megabytes = (folder / "circuit.cir").stat().st_size / 1e6
@@ -104,8 +105,8 @@ class Job:
 
     def _check_pace(self, size: int) -> None:
         steps, reached = progress_of(self._raw)
-        allowed = limits.DATA_BYTES * max(1.0, _STEPS_THAT_PROVE_IT / (steps + 1))
-        if steps > _STEPS_THAT_SHOW_THE_PACE and reached * allowed < self._stop * size:
+        is_shown = steps > _STEPS_THAT_SHOW_THE_PACE or size > _BYTES_THAT_SHOW_THE_PACE
+        if steps and is_shown and reached * limits.DATA_BYTES < self._stop * size:
             raise EngineError(
                 f"ngspice reached only {reached:.3g} s of {self._stop:.3g} s in {steps:,} steps, and would "
                 f"write more than {limits.DATA_BYTES >> 30} GiB; {CHECK_THE_STOP}"

@@ -66,7 +66,7 @@ class Identification(Result):
     def notes(self) -> tuple[str, ...]:
         shares = [self.best_restart.held_out_error, *(score["share"] for score in self.fit.scores())]
         poor = "the outputs are predicted little better than by their mean; do not rely on this model"
-        return self.fit.record.notes + (poor,) * (max(shares) > _POOR_SHARE)
+        return self.fit.record.notes + ((poor,) if max(shares) > _POOR_SHARE else ())
 
     def save(self, path: PathLike) -> None:
         """Write the model as one YAML file."""

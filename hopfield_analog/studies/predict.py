@@ -78,7 +78,7 @@ class Prediction(Result):
         scores: list[Summary] = []
         for k, name in enumerate(self.record.output_names):
             rmse = _root_mean_square(self.residuals[self.warmup :, k])
-            deviation = np.nanstd(self.measured[self.warmup :, k])
+            deviation = float(np.nanstd(self.measured[self.warmup :, k]))
             scores.append({"name": name, "rmse": rmse, "share": rmse / deviation if deviation else None})
         return scores
 

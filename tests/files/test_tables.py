@@ -92,6 +92,13 @@ def test_a_lone_heading_keeps_its_unit(table):
         "T (uS)\n0 50\n50 0\n",
         "# Conductances in µS\n0,50\n50,0\n",
         "T [uS],n1,n2\nn1,0,50\nn2,50,0\n",
+        "# T / uS\n0,50\n50,0\n",
+        "T_uS\n0,50\n50,0\n",
+        "T ( uS )\n0,50\n50,0\n",
+        "T (US),\n0,50\n50,0\n",
+        "Conductances, uS\n0,50\n50,0\n",
+        "Values in micro siemens for chip 3\n0,50\n50,0\n",
+        "# T (uS), chip 3\n0,50\n50,0\n",
         "a (uS),b (mS)\n0,0.05\n50,0\n",
         "Measured at 5 V (in a day)\n0,50u\n5e-5,0\n",
     ],
@@ -99,6 +106,31 @@ def test_a_lone_heading_keeps_its_unit(table):
 def test_a_unit_in_a_title_holds_for_the_whole_matrix(tmp_path, text):
     (tmp_path / "T.csv").write_text(text)
     np.testing.assert_allclose(read_table(tmp_path / "T.csv").matrix("S"), [[0, 50e-6], [50e-6, 0]])
+
+
+@pytest.mark.parametrize(
+    ("comment", "unit"),
+    [
+        ("made in MS Excel", "S"),
+        ("exported (TS 2024-01-01)", "S"),
+        ("sampled (fs = 1 kHz)", "s"),
+        ("time constants (ms resolution)", "s"),
+        ("bias currents (NA = not available)", "A"),
+        ("caps (pF strays included)", "F"),
+        ("by J. Smith (Mr Smith), in Gr. 4", "Ω"),
+        ("T in S, not scaled", "S"),
+    ],
+)
+def test_a_comment_that_gives_no_prefix_scales_nothing(table, comment, unit):
+    assert_array_equal(table(f"# {comment}\n0,5\n5,0\n").matrix(unit), [[0, 5], [5, 0]])
+
+
+@pytest.mark.parametrize(
+    "comment", ["measured in uS, converted to siemens", "SI units, not in mS", "built in US"]
+)
+def test_a_comment_that_may_or_may_not_give_a_unit_is_refused(table, comment):
+    with pytest.raises(InputError, match="may or may not"):
+        table(f"# {comment}\n0,5\n5,0\n").matrix("S")
 
 
 def test_two_units_in_a_title_are_ambiguous(tmp_path):

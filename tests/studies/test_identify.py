@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,11 @@ def twin():
 def test_the_fit_halves_the_listed_error_also_on_an_unseen_input(twin):
     assert twin.rmse < LISTED_RMSE / 2
     assert ha.predict(twin.spec, pendulum(three_other_sines), "u", "angle").rmse < LISTED_RMSE / 2
+
+
+def test_a_fit_that_is_best_on_its_held_out_rows_has_a_summary(twin):
+    restarts = tuple(replace(restart, held_out_error=0.0) for restart in twin.restarts)
+    assert replace(twin, restarts=restarts).to_dict()["notes"] == []
 
 
 def test_the_saved_model_is_a_spec_that_ngspice_runs_as_the_plant(twin, tmp_path):
