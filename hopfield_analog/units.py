@@ -82,6 +82,8 @@ def _parse_text(written: str, unit: str) -> float:
         text = f"{coded[1]}.{coded[3]}{coded[2]}{coded[4]}"
     parts = _NUMBER.fullmatch(text)
     meaning = _read_suffix(parts[3].replace(" ", "")) if parts else None
+    if parts and meaning is None and re.search(r"\s[-+.]*\d", text):
+        raise InputError(f"{quoted(written)} is not a number; if it is several, put commas between them")
     if parts is None or meaning is None:
         raise InputError(f"{quoted(written)} is not a number; {_remedy(unit)}")
     if _is_ambiguous(parts[3], unit):

@@ -16,7 +16,7 @@ from hopfield_analog.cli.options import (
     load_spec,
     output_file,
 )
-from hopfield_analog.cli.output import progress_bar
+from hopfield_analog.cli.output import progress_bar, say
 
 app = typer.Typer()
 
@@ -69,7 +69,7 @@ def chip_yield(
     plot: PlotPath = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find the share of imperfect chips that work. Replay one with --set hardware.chip=NUMBER."""
+    """Find the share of imperfect chips that work, and say how to replay the first that fails."""
     spec = load_spec(path, changes)
     to = Destinations(as_json, spec.files)
     to.plot(plot, lambda result: ha.plot_yield(result))
@@ -77,6 +77,11 @@ def chip_yield(
         result = ha.chip_yield(
             spec, chips, cues=cues, rule=rule, verify=verify, executor=executor, progress=progress
         )
-    to.deliver(result)
+    shown = dict(to.form_of(result))
+    # A table would fold the options, which could then not be copied.
+    replay = shown["first_failure"].pop("replay") if shown["first_failure"] and not as_json else ""
+    to.deliver(result, shown)
+    if replay:
+        say(f"\nTo replay that failure, add this to `simulate`, `recall`, `solve` or `compare`:\n{replay}")
     if not result.spice_agrees:
         raise typer.Exit(1)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import hopfield_analog as ha
+from hopfield_analog.errors import InputError
 
 if TYPE_CHECKING:
     from hopfield_analog.spec.spec import Spec
@@ -33,4 +34,8 @@ def output_file(help_text: str) -> Any:
 def load_spec(path: Path, changes: list[str] | None) -> "Spec":
     from hopfield_analog.spec.changes import parse_changes
 
+    if not path.exists() and path.stem in ha.examples():
+        raise InputError(
+            f"{path}: no such file; `hopfield-analog examples {path.stem}` copies that example here"
+        )
     return ha.load(path, parse_changes(changes or []))

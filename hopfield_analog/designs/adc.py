@@ -1,14 +1,15 @@
 """An A/D converter: neuron i is the bit of weight 2^(i-1), and subtracts that weight from the others."""
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
 from hopfield_analog import limits
-from hopfield_analog.designs.base import Stage, Trials
+from hopfield_analog.designs.base import Replay, Stage, Trials
 from hopfield_analog.designs.problem import Answers, Problem
-from hopfield_analog.files.fields import Count, Number
+from hopfield_analog.errors import InputError, quoted
+from hopfield_analog.files.fields import Context, Count, Number
 from hopfield_analog.model.arrays import Array, Indices, Mask
 from hopfield_analog.model.inputs import Input, PiecewiseLinear
 from hopfield_analog.model.network import Network
@@ -33,6 +34,16 @@ class _Level(PiecewiseLinear):
         return max(super().peak, self.full_scale)
 
 
+class _Steps(Number):
+    def read(self, value: Any, context: Context) -> Any:
+        try:
+            return super().read(value, context)
+        except InputError:
+            raise InputError(
+                f"{quoted(value)} is not a number of steps of the lowest bit, such as 11.3"
+            ) from None
+
+
 class AdcDesign(Problem):
     """The whole number nearest to `input`, in binary."""
 
@@ -42,7 +53,7 @@ class AdcDesign(Problem):
 
     type: Literal["adc"]
     bits: Annotated[int, Count(1, limits.ADC_BITS)] = 4
-    input: Annotated[float, Number()]
+    input: Annotated[float, _Steps()]
     variant: Literal["triangular", "symmetric"] = "triangular"
 
     @property
@@ -98,6 +109,11 @@ class AdcDesign(Problem):
             passes=lambda outputs: (outputs > network.amplifier.middle) @ self._places == codes,
             bias=network.bias + np.outer(codes - self.input, network.inputs[0].into),
         )
+
+    def replay(self, network: Network, trials: Trials, index: int) -> Replay:
+        assert trials.bias is not None
+        code = round(self.input + (trials.bias[index, 0] - network.bias[0]) / network.inputs[0].into[0])
+        return Replay(f"the input {code}", {"network.input": code})
 
     def _codes_to_try(self, random: np.random.Generator, count: int) -> Indices:
         """Every code or, of too many, those on both sides of each major carry and some at random."""

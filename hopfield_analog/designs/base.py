@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -44,6 +44,14 @@ class Trials:
     """The share of its trials that a chip must pass."""
 
 
+class Replay(NamedTuple):
+    """One trial as a spec."""
+
+    name: str
+    changes: dict[str, Any]
+    """As `load` takes them, for a spec with no `initial`."""
+
+
 class Design(Section, ABC):
     """The `network:` section. Errors name their key in full, as in KeyedError("network.C", ...)."""
 
@@ -79,3 +87,6 @@ class Design(Section, ABC):
     def trials(self, network: Network, random: np.random.Generator, count: int) -> Trials | None:
         """About `count` trials for a yield study. None asks only for the ideal network's output signs."""
         return None
+
+    def replay(self, network: Network, trials: Trials, index: int) -> Replay:
+        return Replay(f"start {index + 1}", {"initial.voltages": trials.starts[index].tolist()})

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from hopfield_analog.designs.base import Design, Stage, Trials
+from hopfield_analog.designs.base import Design, Replay, Stage, Trials
 from hopfield_analog.designs.cues import Cue, NoisyCue, corrupt
 from hopfield_analog.designs.learning import Rule, learn
 from hopfield_analog.errors import InputError, KeyedError, quoted, suggest, under
@@ -148,7 +148,11 @@ class MemoryDesign(Design):
         before, last = network.amplifier.levels(np.array([earlier, outputs]))
         creeps = (np.abs(last - before) > _CREEP * np.abs(last)) & (network.amplifier.bits(outputs) != 0)
         answer = self.answer(network, outputs)
-        return answer if settled and not creeps.any() else {**answer, "outcome": "unsettled", "pattern": None}
+        if not settled or creeps.any():
+            answer = {**answer, "outcome": "unsettled", "pattern": None}
+        if self.target is None:
+            return answer
+        return {**answer, "correct": (answer["outcome"], answer["pattern"]) == ("recalled", self.target + 1)}
 
     def trials(self, network: Network, random: np.random.Generator, count: int) -> Trials:
         """The patterns in turn, each spoiled as the cue is, or else with a tenth of its bits flipped."""
@@ -165,6 +169,10 @@ class MemoryDesign(Design):
             passes=passes,
             share_needed=_SHARE_OF_TRIALS_NEEDED,
         )
+
+    def replay(self, network: Network, trials: Trials, index: int) -> Replay:
+        cue = "".join("?10"[sign] for sign in np.sign(trials.starts[index]).astype(int))
+        return Replay(f"a cue of pattern {self.names[index % len(self.stored)]}", {"network.cue": cue})
 
     def _is_reference(self, text: str) -> bool:
         """Whether a one-line cue names a stored pattern, as opposed to drawing one."""

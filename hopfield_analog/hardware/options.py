@@ -105,6 +105,14 @@ class HardwareSection(Section):
     wire: Annotated[WireSection | None, _or_short("wire", WireSection)] = None
     chip: Annotated[int | None, Count(1, 2**32 - 1)] = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _no_stray_figures(cls, given: Any) -> Any:
+        for key in map(str, given) if isinstance(given, Mapping) else ():
+            if key.casefold() in OpAmpSection.model_fields.keys() - cls.model_fields.keys():
+                raise KeyedError(key, f"this key belongs to the op-amp; write `opamp: {{{key}: ...}}`")
+        return given
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         for key, example in (("window", "[1uS, 100uS]"), ("resistors", "[100, 10M]")):

@@ -39,7 +39,7 @@ def purchased(circuit: Circuit, options: HardwareSection) -> Circuit:
             too_weak = (conductance > 0) & (conductance < np.minimum(1 / highest, _noise(circuit, group)))
             left_out += int(too_weak.sum())
             conductance = np.where(too_weak, 0.0, conductance)
-        _check_resistors(conductance, (lowest, highest), _NOUNS[group], options)
+        _check_resistors(conductance, (lowest, highest), _NOUNS[group], options, _remedy(circuit, group))
         return conductance
 
     circuit = circuit.with_resistors(bought)
@@ -57,20 +57,25 @@ def _noise(circuit: Circuit, group: str) -> Array:
     return _NEGLIGIBLE * (strongest[circuit.synapses.target] if group == "synapses" else strongest)
 
 
+def _remedy(circuit: Circuit, group: str) -> str:
+    if group != "stages":
+        return "change the impedance level (hardware.resistance, or R, C and T of a `circuit`)"
+    gain = np.max(circuit.amplifier.gain)
+    return f"{'lower' if gain > 1 else 'raise'} amplifier.gain, which is {gain:.3g}"
+
+
 def _check_resistors(
-    conductance: Array, allowed: tuple[float, float], noun: str, options: HardwareSection
+    conductance: Array, allowed: tuple[float, float], noun: str, options: HardwareSection, remedy: str
 ) -> None:
     ohms = 1 / conductance[conductance > 0]
     outside = ohms[(ohms < allowed[0] * (1 - 1e-9)) | (ohms > allowed[1] * (1 + 1e-9))]
     if len(outside):
         worst = np.max(outside) if np.max(outside) > allowed[1] else np.min(outside)
-        remedy = "amplifier.gain" if noun == _NOUNS["stages"] else "the impedance level"
         raise KeyedError(
             "hardware.series" if options.resistors is None else "hardware.resistors",
             f"{noun} needs a resistor of {format_value(worst, 'Ω')}, outside the range of "
-            f"{format_value(allowed[0], 'Ω')} to {format_value(allowed[1], 'Ω')}; change {remedy}"
-            + " (hardware.resistance, or R, C and T of a `circuit`)" * (noun != _NOUNS["stages"])
-            + ", or widen hardware.resistors",
+            f"{format_value(allowed[0], 'Ω')} to {format_value(allowed[1], 'Ω')}; "
+            f"{remedy}, or widen hardware.resistors",
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from hopfield_analog.spice.process import find_ngspice
 from hopfield_analog.studies.chips.bench import Bench, Outcomes
 from hopfield_analog.studies.chips.causes import DESIGN, TOGETHER, benches_by_cause
 from hopfield_analog.studies.chips.result import ChipYield, Verification
-from hopfield_analog.studies.chips.setup import set_up
+from hopfield_analog.studies.chips.setup import replay_of, set_up
 from hopfield_analog.studies.parallel import Executor, Progress, map_tasks
 
 _PASS_RULES = ("design", "signs")
@@ -53,8 +54,9 @@ def chip_yield(
         passed = bench.chip_passes(outcomes.passed)
         examined = (np.flatnonzero(~passed)[:_FAILURES_EXAMINED] + 1).tolist()
         causes = _causes(bench, examined, executor)
+    replay = partial(replay_of, spec, cues, rule)
     result = ChipYield(
-        spec.name, _rule_text(bench.trials), passed, *outcomes, causes, len(examined), notes=notes
+        spec.name, _rule_text(bench.trials), passed, *outcomes, causes, len(examined), replay, notes=notes
     )
     checks = _verify(bench, result, result.marginal_chips[:verify].tolist(), executor)
     return replace(result, verified=tuple(checks))

@@ -64,8 +64,8 @@ def lyapunov_exponents(
         study.choose_step()
         result = study.average(progress)
     notes = [*study.notes, *result.notes]
-    if len(result.exponents) < (states := len(study.frame)):
-        notes.append(f"these are the largest of the {states:,} exponents that sum to the mean trace")
+    if len(result.exponents) < result.states:
+        notes.append(f"these are the largest of the {result.states:,} exponents that sum to the mean trace")
     return replace(result, exponents=result.exponents + 0.0, notes=tuple(notes))
 
 
@@ -199,7 +199,16 @@ class _Study:
         time, running = times[-1] * np.array([0.0, 1.0]), np.array([values, values])
         ends = voltages[-1:, :3]
         return Exponents(
-            self.name, "fixed point", values, 0 * values + 0.0, float(trace), time, running, ends, (note,)
+            self.name,
+            "fixed point",
+            values,
+            0 * values + 0.0,
+            float(trace),
+            time,
+            running,
+            ends,
+            len(self.frame),
+            (note,),
         )
 
     def _result(self, rates: Array, span: float, trace: float, orbit: Array, outputs: Array) -> Exponents:
@@ -216,7 +225,18 @@ class _Study:
         if errors[0] > 5 * self._aim(values)[0] and self.duration is None:
             notes.append("the error bars are wide; a longer duration narrows them")
         running = np.cumsum(rates[:, order], axis=0) * span / time[:, None]
-        return Exponents(self.name, verdict, values, errors, trace, time, running, orbit, (*remarks, *notes))
+        return Exponents(
+            self.name,
+            verdict,
+            values,
+            errors,
+            trace,
+            time,
+            running,
+            orbit,
+            len(self.frame),
+            (*remarks, *notes),
+        )
 
     def _verdict(self, signs: Array, outputs: Array) -> tuple[str, list[str]]:
         """From the exponents' signs, 0 where that is in doubt, and the last stretch of the run."""

@@ -8,6 +8,8 @@ from functools import partial
 from operator import length_hint
 from typing import Any, Protocol, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from hopfield_analog.errors import EngineError, InputError, quoted
 from hopfield_analog.machine import cores
 from hopfield_analog.spice.process import stop_all
@@ -66,7 +68,8 @@ def stream_tasks(
     if executor is not None:
         yield from _stream(function, tasks, executor)
     elif threaded:
-        with ThreadPoolExecutor(cores()) as pool:
+        # BLAS's own threads would fight these, and on a busy machine take ten times as long.
+        with threadpool_limits(1), ThreadPoolExecutor(cores()) as pool:
             yield from _stream(function, tasks, pool)
     else:
         yield from map(function, tasks)

@@ -14,8 +14,10 @@ from hopfield_analog.hardware.circuit import Circuit
 from hopfield_analog.hardware.equation import Equation
 from hopfield_analog.hardware.opamp import PRESETS
 from hopfield_analog.hardware.purchase import purchased
+from hopfield_analog.hardware.series import nearest
 from hopfield_analog.results import Result, Summary
 from hopfield_analog.spec.loading import SpecLike, load, located
+from hopfield_analog.spec.spec import Spec
 from hopfield_analog.studies.wiring import Part, wiring_list
 from hopfield_analog.units import Quantity, format_value
 
@@ -103,7 +105,7 @@ def parts(spec: SpecLike) -> Parts:
         if exact.crossbar:  # nobody buys the wires
             exact = replace(exact, crossbar=replace(exact.crossbar, row_wire=0.0, column_wire=0.0))
         circuit = purchased(exact, spec.hardware)
-    wiring, notes = wiring_list(spec, circuit), tuple(_notes(circuit))
+    wiring, notes = wiring_list(spec, circuit), tuple(_notes(spec, circuit))
     return Parts(spec.name, tuple(wiring), _bill(wiring), circuit, *_rounding(exact, circuit), notes)
 
 
@@ -128,8 +130,16 @@ def _bill(wiring: list[Part]) -> tuple[Item, ...]:
     return tuple(Item(*key, len(names[key]), tuple(names[key])) for key in sorted(names))
 
 
-def _notes(circuit: Circuit) -> Iterator[str]:
+def _notes(spec: Spec, circuit: Circuit) -> Iterator[str]:
     yield from circuit.notes
+    if spec.hardware.is_ideal and not np.allclose(circuit.leak, exact_circuit(spec).leak, atol=0):
+        yield "the resistors of bias and inputs load the nodes, so values differ from the ideal netlist's"
+    if np.any(np.ptp(np.abs(spec.draw_starts(2)), axis=0)):
+        yield "the start voltages are one random draw; `initial.voltages` sets others"
+    for farads in np.unique(circuit.capacitance)[:_NAMES_SHOWN] if spec.hardware.series else ():
+        if abs(change := (stocked := float(nearest(farads, "E12"))) / farads - 1) > 1e-9:
+            values = f"{format_value(farads, 'F')}; {format_value(stocked, 'F')}"
+            yield f"few shops stock {values} changes its time constant by {change:+.1%}"
     for number in range(1, len(circuit.inputs) + 1):
         assert circuit.feeds is not None
         yield f"VU{number} gives {format_value(circuit.feeds.volts[number], 'V')} for each unit of its input"

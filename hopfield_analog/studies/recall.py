@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hopfield_analog.designs.cues import NoisyCue
 from hopfield_analog.designs.memory import MemoryDesign
 from hopfield_analog.discrete.run import DiscreteTrace
 from hopfield_analog.engines import simulate
@@ -73,6 +74,8 @@ class Recall(Result):
             notes.append("there is no cue, so the start was random (a cue that starts with # needs quotes)")
         elif design.target is not None and self.pattern not in (None, design.target + 1):
             notes.append(f"the cue was made from another pattern, {design.names[design.target]}")
+        if isinstance(design.asked, NoisyCue) and design.asked.flip > 0.5:
+            notes.append(f"`flip` is a share, so {design.asked.flip:.0%} of the cue's bits were flipped")
         if design.cue is not None and self._is_cue_ambiguous():
             notes.append("the cue is equally near several patterns or inverses, so engines may differ")
         if self.outcome == "unsettled" and self.trace.time_unit:

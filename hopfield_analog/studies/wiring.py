@@ -12,6 +12,7 @@ from hopfield_analog.model.arrays import Array
 from hopfield_analog.spec.spec import Spec
 from hopfield_analog.spice.cards import blocks
 from hopfield_analog.spice.opamps import Card
+from hopfield_analog.units import format_value
 
 _RESET_OHMS = 1e5
 # Plus, minus and output of the two halves of a dual op-amp, whose supply is at pins 8 and 4.
@@ -81,11 +82,13 @@ def _part(card: Card, circuit: Circuit, roles: dict[str, str], programmed: bool)
         nodes = tuple(node if node == "0" else node + number for node in (amp.plus, amp.minus, amp.out))
         return Part(name[1:], "op-amp", stages.opamp.name, "", nodes, amp.role)
     if stem in ("BA", "BAN"):
-        shape = circuit.amplifier.shape.name + " (inverting)" * (stem == "BAN")
-        return Part(name, "function block", shape, "", (f"x{number}", nodes[0]), "amplifier")
+        function = _function(circuit, int(number) - 1, -1 if stem == "BAN" else 1)
+        return Part(name, "function block", function, "", (f"x{number}", nodes[0]), "amplifier")
     if stem in ("VU", "VRAMP", "EUN"):
         role = {"VU": f"input {number}", "EUN": f"input {number}, inverted", "VRAMP": "gain ramp"}[stem]
-        return Part(name, "signal source", "waveform", "", nodes[:2], role)
+        scale = 1.0 if stem == "VRAMP" or not circuit.feeds else circuit.feeds.volts[int(number)]
+        wave = f"waveform, {format_value(scale, 'V')} a unit"
+        return Part(name, "signal source", wave, "", nodes[:2], role)
     if stem in ("QA", "QB"):
         return Part(name, "transistor", "matched NPN", "", nodes, roles[stem], "C B E")
     if stem == "BRESET":
@@ -94,6 +97,15 @@ def _part(card: Card, circuit: Circuit, roles: dict[str, str], programmed: bool)
         nodes = (f"j{number}", nodes[1])
     kind, unit = ("crossbar device", "Ω") if programmed and stem in ("RS", "RO") else _KINDS[name[0]]
     return Part(name, kind, float(f"{value:.6g}"), unit, nodes, roles[stem])
+
+
+def _function(circuit: Circuit, i: int, sign: int) -> str:
+    """A block's shape, gain and range, in the circuit's own volts."""
+    amplifier, scale = circuit.amplifier, sign * circuit.output_scale
+    gains = [amplifier.gain, *([amplifier.ramp.final] if amplifier.ramp else [])]
+    gain = " to ".join(f"{values[i] * scale / circuit.node_scale[i]:.4g}" for values in gains)
+    ends = sorted(scale * end + 0.0 for end in (amplifier.low, amplifier.high))
+    return f"{amplifier.shape.name}, gain {gain}, {' to '.join(format_value(end, 'V') for end in ends)}"
 
 
 def _reset_parts(circuit: Circuit, start: Array) -> Iterator[Part]:

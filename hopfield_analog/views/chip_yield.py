@@ -36,8 +36,12 @@ def _draw_spread(panel: Axes, values: Array, passed: Mask, quantity: str, unit: 
     pad = 1e-3 * (abs(high) or 1.0)
     edges = np.linspace(low - pad, high + pad, _BINS + 1).tolist()
     panel.hist(groups, edges, stacked=True, color=["C0", "C3"], label=["passed", "failed"])
+    panel.locator_params(axis="x", nbins=5)
+    panel.locator_params(axis="y", integer=True)
     panel.set_xlabel(label)
-    panel.legend(fontsize="small")
+    panel.legend(
+        title="single runs" if counted == "runs" else counted, title_fontsize="small", fontsize="small"
+    )
 
 
 def _draw_causes(panel: Axes, result: ChipYield) -> None:

@@ -25,7 +25,8 @@ def plot_comparison(check: Comparison, axes: AxesLike = None) -> Figure:
 
     Without every node voltage there is no energy, and the third panel holds each neuron's error.
     """
-    title = titled(check.name, f"{check.verdict}, largest error {check.max_error:.1e}")
+    named = "".join(f"; first suspect {one.element}" for one in check.suspects[:1] if one.element)
+    title = titled(check.name, f"{check.verdict}, largest error {check.max_error:.1e}{named}")
     figure, (waveforms, difference, last) = panels(axes, 3, size=(8, 8.5), title=title)
     seconds, time_label = in_units(check.overlay.time, "time", "s")
     time = (check.ode if check.runs else check.overlay).time / seconds
@@ -60,7 +61,10 @@ def _shown_channels(check: Comparison) -> Indices:
 def _draw_waveforms(panel: Axes, time: Array, check: Comparison) -> None:
     overlay, shown = check.overlay, _shown_channels(check)
     if len(check.runs) == 2 and check.spice.engine == "spice":
-        first, second, letters = check.ode.outputs, check.spice.outputs, np.full(len(overlay.neurons), "a")
+        # An output on its rail would hide an error of its node.
+        letter, name = ("n", "voltages") if check.verdict == "disagree" else ("a", "outputs")
+        first, second = (getattr(run, name) for run in check.runs)
+        letters = np.full(len(overlay.neurons), letter)
     else:
         first, second, letters = overlay.expected, overlay.observed, np.where(overlay.is_output, "a", "n")
     quantity = {"a": "output a", "n": "node voltage n"}.get("".join(set(letters[shown])), "n or a")

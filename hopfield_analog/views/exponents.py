@@ -28,8 +28,10 @@ def plot_exponents(result: Exponents, axes: AxesLike = None) -> Figure:
             "symlog", linthresh=10 ** np.ceil(np.log10(np.abs(result.exponents[:in_scale]).max()))
         )
     spectrum.set(xlabel="number", ylabel="exponent (1/s)")
+    check = f"sum {result.exponents.sum():.5g}, mean trace {result.mean_trace:.5g}"
+    is_whole = len(numbers) == result.states
     spectrum.set_title(
-        f"sum {result.exponents.sum():.5g}, mean trace {result.mean_trace:.5g}", fontsize="medium"
+        check if is_whole else f"the largest {len(numbers)} of {result.states}", fontsize="medium"
     )
     spectrum.grid(alpha=0.25)
     _draw_orbit(orbit, result.orbit)

@@ -26,6 +26,7 @@ _GRID, _SLICE_VALUES = 121, 2_000_000
 _BASIN_GRID = (8, 150)  # for the costliest and the cheapest runs
 _RUN_LENGTH, _RUN_POINTS, _RUN_VALUES = 20, 400, 4_000_000
 _BARS = 16
+_LEAST_SHARE_OF_SURFACE = 0.25
 _OUTCOME_COLOURS = {"recalled": "C2", "inverted": "C0", "spurious": "C3"}
 _MARKS: dict[str, dict[str, Any]] = {
     "attractor": {"marker": "o", "color": "k", "markeredgecolor": "w", "markersize": 9, "zorder": 6},
@@ -79,7 +80,7 @@ def _mark_name(point: Equilibrium) -> str:
 def _mark(panel: Axes, analysis: Analysis, place: Callable[[Equilibrium], Any], legend: bool = True) -> None:
     for name, style in _MARKS.items():
         if places := [place(point) for point in analysis.equilibria if _mark_name(point) == name]:
-            crowded: dict[str, Any] = {"markersize": 3, "markeredgewidth": 0.3} if len(places) > 40 else {}
+            crowded: dict[str, Any] = {"markersize": 5, "markeredgewidth": 0.4} if len(places) > 40 else {}
             panel.plot(*np.transpose(places), linestyle="", label=name, clip_on=False, **(style | crowded))
     if legend and analysis.equilibria:
         _legend_below(panel)
@@ -98,7 +99,7 @@ def _runs(analysis: Analysis, starts: Array) -> Array:
 
 def _draw_runs(panel: Axes, places: Array) -> None:
     """Places (B, P, 2); the last run is from the spec's own start."""
-    panel.plot(places[:-1, :, 0].T, places[:-1, :, 1].T, color="C1", linewidth=0.9)
+    panel.plot(places[:-1, :, 0].T, places[:-1, :, 1].T, color="C1", linewidth=0.9)[0].set_label("other runs")
     panel.plot(*places[-1].T, color="m", linewidth=1.8, marker="o", markevery=[0], label="the spec's start")
 
 
@@ -146,7 +147,7 @@ def _draw_two_neurons(drawn: list[Axes], analysis: Analysis) -> None:
     ring = np.column_stack([np.cos(angles), np.sin(angles)])
     starts = network.amplifier.voltages_at(0.95 * ring / np.max(np.abs(ring), axis=1, keepdims=True))
     _draw_runs(contours, _runs(analysis, np.vstack([starts, analysis.spec.start])))
-    _draw_surface(drawn[1], axis, heights / unit, label)
+    _draw_surface(drawn[1], analysis, axis, heights / unit, unit, label)
     _draw_basins(drawn[2], analysis)
     for panel, title in ((contours, "energy, flow and runs"), (drawn[2], "where each start ends")):
         if len(analysis.continuum):
@@ -154,6 +155,7 @@ def _draw_two_neurons(drawn: list[Axes], analysis: Analysis) -> None:
         _mark(panel, analysis, lambda point: point.outputs, legend=panel is contours)
         rails = (amplifier.low, amplifier.high)
         panel.set(xlabel="output a1 (V)", ylabel="output a2 (V)", xlim=rails, ylim=rails, aspect="equal")
+        panel.locator_params(nbins=5)
         panel.set_title(title, fontsize="medium")
 
 
@@ -173,17 +175,27 @@ def _shades(count: int) -> Array:
     return np.linspace((0.42, 0.62, 0.82), (0.97, 0.98, 1.0), count)
 
 
-def _draw_surface(panel: Any, axis: Array, heights: Array, label: str) -> None:
+def _draw_surface(
+    panel: Any, analysis: Analysis, axis: Array, heights: Array, unit: float, label: str
+) -> None:
     if panel.name != "3d":
         figure, place = panel.figure, panel.get_subplotspec()
         panel.remove()
         panel = figure.add_subplot(place, projection="3d")
-    panel.plot_surface(*np.meshgrid(axis, axis), heights, cmap="viridis", rcount=40, ccount=40)
+    # High walls would flatten the wells and hide them, so they end a little above the highest equilibrium.
+    levels = [point.energy / unit for point in analysis.equilibria] or [heights.max()]
+    top = max(max(levels) + np.ptp(levels), np.quantile(heights, _LEAST_SHARE_OF_SURFACE))
+    low = np.where(heights <= top, heights, np.nan)
+    panel.plot_surface(
+        *np.meshgrid(axis, axis), low, cmap="viridis", rcount=_GRID, ccount=_GRID, antialiased=False
+    )
     panel.set(xlabel="a1 (V)", ylabel="a2 (V)")
-    panel.set_title(label, fontsize="medium")
+    panel.set_title(label + ", its lower part" * bool(top < heights.max()), fontsize="medium")
     panel.locator_params(nbins=4)
     panel.set_box_aspect(None, zoom=0.9)
-    panel.view_init(28, -55)
+    # Look across the line between two wells.
+    wells = np.array([point.outputs for point in analysis.attractors[:2]])
+    panel.view_init(32, -125 if len(wells) == 2 and np.prod(wells[1] - wells[0]) < 0 else -55)
 
 
 def _draw_basins(panel: Axes, analysis: Analysis) -> None:
@@ -229,6 +241,8 @@ def _draw_plane(panel: Axes, analysis: Analysis, plane: Plane) -> None:
     )
     _mark(panel, analysis, lambda point: plane.place(network.amplifier.levels(point.outputs)))
     panel.set(xlim=(-1.05, 1.05), ylim=(-1.05, 1.05), aspect="equal")
+    panel.locator_params(nbins=5)
+    panel.set_title("runs and equilibria off this plane are projected onto it", fontsize="medium")
     panel.set_xlabel(plain_text(plane.names[0]), parse_math=False)
     panel.set_ylabel(plain_text(plane.names[1]), parse_math=False)
 

@@ -24,6 +24,7 @@ _PICTURES = len(_SHARES_OF_WAY) + 3
 _LONGEST_STRIP = 16
 _PATTERNS_NAMED = 8
 _PATTERNS_DRAWN = 100
+_WRONG_BITS_MARKED = 50
 
 
 def plot_recall(result: Recall, axes: AxesLike = None, title: str | None = None) -> Figure:
@@ -33,9 +34,10 @@ def plot_recall(result: Recall, axes: AxesLike = None, title: str | None = None)
     figure, drawn = panels(axes, 1, _PICTURES + 2)
     for panel in drawn[:_PICTURES]:
         panel.set_axis_off()
-    shape = _picture_shape(result)
-    for panel, (label, bits) in zip(drawn, _pictures(result), strict=False):
+    shape, pictures = _picture_shape(result), _pictures(result)
+    for panel, (label, bits) in zip(drawn, pictures, strict=False):
         _draw_picture(panel, label, bits, shape)
+    _mark_wrong_bits(drawn[len(pictures) - 2], result, shape)
     trace = result.trace
     scale, time_label = in_units(trace.time, "time" if trace.time_unit else "sweep", trace.time_unit)
     _draw_overlaps(drawn[-2], trace.time / scale, result)
@@ -118,6 +120,19 @@ def _draw_picture(panel: Axes, label: str, bits: Array, shape: tuple[int, int]) 
     panel.imshow(picture, cmap="gray_r", vmin=-1, vmax=1)
     panel.set(xticks=[], yticks=[])
     panel.set_title(label, fontsize="medium", parse_math=False)
+
+
+def _mark_wrong_bits(panel: Axes, result: Recall, shape: tuple[int, int]) -> None:
+    """Against the nearest pattern or its inverse, where they are few enough to be missed."""
+    if not 0 < result.wrong_bits <= _WRONG_BITS_MARKED:
+        return
+    agreement = (
+        result.trace.network.amplifier.bits(result.trace.outputs[-1])
+        * result.design.stored[result.nearest - 1]
+    )
+    rows, columns = np.divmod(np.flatnonzero(agreement != (1 if agreement.sum() >= 0 else -1)), shape[1])
+    panel.plot(columns, rows, "x", color="C3")
+    panel.set_xlabel(f"×: {result.wrong_bits} wrong", color="C3")
 
 
 def _draw_overlaps(panel: Axes, time: Array, result: Recall) -> None:

@@ -36,7 +36,7 @@ def _crossbar_map(spec: Spec, axes: AxesLike) -> Figure:
     figure, (devices, weights) = panels(axes, 1, 2, size=(12, 5.2), title=spec.name)
     _draw_devices(devices, circuit)
     size, unit = circuit.size, "" if spec.network.normalised else "S"
-    name = "W" if spec.network.normalised else "T"
+    name = "the weight W" if spec.network.normalised else "the weight T"
     image = _pixels(*system_of(spec, circuit).network.weights.entries(), (size, size))
     if not spec.hardware.is_ideal:
         image = image - _pixels(*spec.network.weights.entries(), (size, size))

@@ -15,7 +15,7 @@ from hopfield_analog.units import format_value
 Point = tuple[float, float]
 
 _FONT_SIZE = 7
-_COLUMN = 1.6
+_COLUMN = 2.0
 _SYNAPSE_HEIGHT = 2.4
 _RESISTOR = 2.7
 _STACK = 1.3
@@ -36,7 +36,7 @@ def draw_circuit(panel: Axes, parts: Parts) -> tuple[float, float]:
 class _Sheet:
     def __init__(self, panel: Axes, parts: Parts) -> None:
         self.drawing = schemdraw.Drawing(canvas=panel, show=False, fontsize=_FONT_SIZE, lw=0.9)
-        self.circuit, self.wiring = parts.circuit, parts.wiring
+        self.circuit, self.wiring, self.notes = parts.circuit, parts.wiring, parts.notes
         self.named = {part.name: part for part in parts.wiring}
         self.passive = self.circuit.topology == "passive"
 
@@ -54,7 +54,10 @@ class _Sheet:
             self._neuron(n, lines, -pitch * (n - 1))
         sources = [p for p in self.wiring if p.kind == "voltage source" and p.role != "start"]
         legend = [f"{part.nodes[0]} = {_value(part)}" for part in sources] + ["Nodes of one name are joined."]
-        self._text((0, bottom - 4.6), "     ".join(legend), "black", "left")
+        if any(part.pins.startswith("IC") for part in self.wiring):
+            legend.append("An op-amp's pins are those of +, − and its output.")
+        for k, line in enumerate(["     ".join(legend), *self.notes]):
+            self._text((0, bottom - 4.6 - 0.6 * k), line, "black", "left")
 
     def _feeding(self, n: int) -> Iterator[Part]:
         node = f"{'x' if self.passive else 's'}{n}"
@@ -67,7 +70,8 @@ class _Sheet:
             top, foot = (x + 0.55, y + _SYNAPSE_HEIGHT), (x + 0.55, y)
             self._wire((x, top[1]), top)
             self._add(symbols.Resistor().scale(0.75).endpoints(top, foot))
-            self._add(symbols.Label().at((x + 1.1, y + 1.2)).label(_value(part), rotate=90))
+            for shift, text in ((1.1, part.name), (1.55, _value(part))):
+                self._add(symbols.Label().at((x + shift, y + 1.2)).label(text, rotate=90))
             self._dots((x, top[1]), foot)
             left = min(left, foot[0])
         self._wire((left, y), (end, y))
@@ -89,15 +93,20 @@ class _Sheet:
     def _integrator(self, n: int, at: Point) -> Point:
         x, y = at
         self._text((x - 0.3, y - 0.4), f"s{n}", _NET_COLOUR)
-        self._add(symbols.Switch().endpoints(at, (x + 2, y)).label(f"SW{n}"))
-        self._wire((x + 2, y), (x + 2.6, y))
+        # A changeover switch, drawn in the position for running.
+        self._wire(at, (x + 1.1, y))
+        self._wire((x + 1.1, y + 0.12), (x + 1.9, y), (x + 2.6, y))
+        for contact in ((x + 1.1, y), (x + 1.1, y - 0.55), (x + 1.9, y)):
+            self._add(symbols.Dot(open=True, radius=0.1).at(contact))
+        self._text((x + 1.3, y + 0.55), f"SW{n}: run", "black")
+        self._text((x + 0.9, y - 0.95), "reset", "black", "right")
         out = self._opamp(self.named[f"UI{n}"], (x + 2.6, y), n, [self.named[f"C{n}"]])
         if leak := self.named.get(f"RL{n}"):
             self._across(leak, at, out, y + 3.1)
         # In reset the switch turns to r, and the stage inverts the start voltage.
         junction = (x + 1.1, y - 3.2)
         self._wire((x + 1.1, y - 0.55), junction)
-        self._dots((x + 1.1, y - 0.55), junction, out)
+        self._dots(junction, out)
         self._part(self.named[f"RRB{n}"], junction, (out[0], junction[1]))
         self._wire((out[0], junction[1]), out)
         self._part(self.named[f"RRA{n}"], (junction[0] - 2.8, junction[1]), junction)
@@ -107,7 +116,11 @@ class _Sheet:
     def _amplifiers(self, n: int, at: Point) -> None:
         node = f"x{n}"
         if block := self.named.get(f"BA{n}"):
-            at, node = self._block(at, str(block.value), block.nodes[1]), block.nodes[1]
+            shape, *figures = str(block.value).split(", ")
+            self._text(
+                (at[0] + 1.6, at[1] - 1.6), "\n".join([f"{block.name} {figures[0]}", figures[1]]), "black"
+            )
+            at, node = self._block(at, shape, block.nodes[1]), block.nodes[1]
         if self.circuit.stages is None:
             self._block(at, "−1", f"an{n}")
             return
@@ -138,7 +151,8 @@ class _Sheet:
     def _opamp(self, amp: Part, at: Point, n: int, feedback: list[Part]) -> Point:
         """Its inverting input is at `at`. Gives the end of its output."""
         symbol = self._add(symbols.Opamp().right().anchor("in1").at((at[0] + 0.5, at[1])))
-        self._text((at[0] + 2.1, at[1] - 2), f"{amp.name} {amp.value}", "black")
+        pins = f"\n{amp.pins}" * amp.pins.startswith("IC")
+        self._text((at[0] + 2.2, at[1] - 2.05), f"{amp.name} {amp.value}{pins}", "black")
         out = (at[0] + 3.4, float(symbol.out.y))
         self._wire(at, tuple(symbol.in1))
         self._wire(tuple(symbol.out), out)
@@ -156,6 +170,8 @@ class _Sheet:
         first = self._add(symbols.BjtNpn().right().anchor("base").at(at))
         second = self._add(symbols.BjtNpn().right().reverse().anchor("base").at((at[0] + 4.2, at[1])))
         self._end((at[0] + 4.2, at[1]), "0", n)
+        for name, x in (("QA", 1.35), ("QB", 2.85)):
+            self._text((at[0] + x, at[1]), f"{name}{n}", "black")
         tail = (at[0] + 2.1, float(first.emitter.y))
         self._wire(tuple(first.emitter), tuple(second.emitter))
         self._add(symbols.SourceI().endpoints(tail, (tail[0], tail[1] - 1.6)))

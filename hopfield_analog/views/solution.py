@@ -6,6 +6,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from hopfield_analog.designs.adc import AdcDesign
 from hopfield_analog.designs.maxcut import MaxCutDesign
 from hopfield_analog.designs.tsp import TspDesign
 from hopfield_analog.files.graphs import Graph
@@ -20,7 +21,7 @@ _BEST, _OTHER = "tab:red", "tab:blue"
 
 
 def plot_solution(found: Solution, axes: AxesLike = None, title: str = "") -> Figure:
-    """Two panels: the best answer, and every start's objective."""
+    """Two panels: the best answer, and every start's objective (for one conversion, the ideal staircase)."""
     figure, (left, right) = panels(axes, 1, 2, (11, 5), title or found.spec.name)
     design = found.design
     if isinstance(design, TspDesign):
@@ -31,7 +32,10 @@ def plot_solution(found: Solution, axes: AxesLike = None, title: str = "") -> Fi
         left.set_title(f"Cut of weight {found.objective:.10g}")
     else:
         _draw_outputs(left, found)
-    _draw_distribution(right, found)
+    if isinstance(design, AdcDesign) and found.starts == 1:
+        _draw_staircase(right, found, design)
+    else:
+        _draw_distribution(right, found)
     return figure
 
 
@@ -112,12 +116,26 @@ def _draw_cut_matrix(axes: Axes, graph: Graph, high: Mask) -> None:
 
 def _draw_outputs(axes: Axes, found: Solution) -> None:
     outputs, amplifier = found.outputs, found.spec.network.amplifier
-    edges = np.arange(len(outputs) + 1) + 0.5
-    axes.stairs(outputs, edges, baseline=np.clip(0.0, amplifier.low, amplifier.high), fill=True, color=_BEST)
+    numbers, base = np.arange(len(outputs)) + 1, float(np.clip(0.0, amplifier.low, amplifier.high))
+    if len(outputs) <= _MOST_LABELS:
+        axes.bar(numbers, outputs - base, bottom=base, color=_BEST)
+    else:
+        axes.stairs(outputs, np.append(0, numbers) + 0.5, baseline=base, fill=True, color=_BEST)
     axes.axhline(amplifier.middle, color="black", linewidth=0.8, linestyle=":")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    best = f"Code {found.code}" if found.code is not None else f"Best objective {found.objective:.7g}"
-    axes.set(xlabel="neuron", ylabel="final output (V)", title=best)
+    axes.set(xlabel="neuron", ylabel="final output (V)", title=f"Best objective {found.objective:.7g}")
+    if found.code is not None:
+        axes.set_xticks(numbers, [f"{n}\n×{2 ** (n - 1)}" for n in numbers])
+        axes.set(xlabel="neuron, and its bit's weight", title=f"Code {found.code}")
+
+
+def _draw_staircase(axes: Axes, found: Solution, design: AdcDesign) -> None:
+    levels = 2**design.bits
+    axes.stairs(np.arange(levels), np.arange(levels + 1) - 0.5, baseline=None, label="nearest code")
+    axes.plot(design.input, np.array(found.code), "o", color=_BEST, label="this conversion")
+    axes.locator_params(integer=True)
+    axes.set(xlabel="input (steps)", ylabel="code", title=f"Input {design.input:g}")
+    axes.legend()
 
 
 def _draw_distribution(axes: Axes, found: Solution) -> None:

@@ -27,9 +27,8 @@ def plot_trace(trace: Trace, axes: AxesLike = None, title: str = "") -> Figure:
             _draw_map(panel, time, values, quantity)
     draw_energy(drawn[2], time, [trace])
     if trace.readout.size:
-        draw_lines(
-            drawn[3], time, trace.readout, "read-out y", [f"y{k + 1}" for k in range(trace.readout.shape[1])]
-        )
+        names = [f"y{k + 1}" for k in range(trace.readout.shape[1])]
+        draw_lines(drawn[3], time, trace.readout, "read-out y", names, unit="")
     drawn[-1].set_xlabel(time_label)
     return figure
 
@@ -39,8 +38,10 @@ def spread_of_neurons(size: int) -> Indices:
     return np.unique(np.linspace(0, size - 1, LINES_SHOWN).round().astype(np.intp))
 
 
-def draw_lines(panel: Axes, time: Array, values: Array, quantity: str, names: list[str]) -> None:
-    scale, label = in_units(2 * values, quantity, "V")
+def draw_lines(
+    panel: Axes, time: Array, values: Array, quantity: str, names: list[str], unit: str = "V"
+) -> None:
+    scale, label = in_units(2 * values, quantity, unit)
     panel.plot(time, values / scale, linewidth=1.2)
     panel.set_ylabel(label)
     panel.grid(alpha=0.25)
@@ -56,7 +57,8 @@ def draw_energy(panel: Axes, time: Array, traces: list[Trace]) -> None:
         course = "never rises" if trace.energy_fell else "rises at times"
         panel.plot(time, trace.energy / scale, style, label=f"{engine_name(trace.engine)}: {course}")
     reasons = " and ".join(first.reasons_energy_may_rise)
-    panel.set_title(f"It may rise: {reasons}" if reasons else "Theory says it must fall", fontsize="medium")
+    theory = f"The energy may rise: {reasons}" if reasons else "The energy must fall"
+    panel.set_title(theory, fontsize="medium", loc="left")
     panel.set_ylabel(label)
     panel.grid(alpha=0.25)
     panel.legend(fontsize="small")
@@ -67,6 +69,8 @@ def _draw_map(panel: Axes, time: Array, values: Array, quantity: str) -> None:
     extent = (time[0], time[-1], values.shape[1] + 0.5, 0.5)
     peak = np.max(np.abs(values)) / scale
     limits = (-peak, peak) if values.min() < 0 else (0, peak)
-    image = panel.imshow(values.T / scale, aspect="auto", extent=extent, cmap="RdBu_r", clim=limits)
+    image = panel.imshow(
+        values.T / scale, aspect="auto", extent=extent, cmap="RdBu_r", clim=limits, interpolation="nearest"
+    )
     panel.set_ylabel("neuron")
     panel.figure.colorbar(image, ax=panel, label=label, pad=0.01)

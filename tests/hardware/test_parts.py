@@ -116,3 +116,28 @@ def test_the_rounding_of_gains_and_time_constants_is_reported():
     assert listed.worst_gain_error == pytest.approx(abs((1 + value["RF1"] / value["RG1"]) / 137 - 1))
     assert listed.worst_gain_error > 0.01
     assert listed.worst_time_constant_error == pytest.approx(12 / 11 - 1)
+
+
+def test_a_function_block_states_its_sign_and_gain_on_the_board():
+    spec = {
+        "network": {"type": "weights", "W": [[0.5]]},
+        "amplifier": {"gain": 3, "range": [0, 2]},
+        "hardware": {"topology": "integrator", "scale": 0.5},
+    }
+    blocks = {part.name: part.value for part in ha.parts(spec).wiring if part.kind == "function block"}
+    assert blocks == {"BA1": "tanh, gain -6, 0 V to 2 V", "BAN1": "tanh, gain 6, -2 V to 0 V"}
+
+
+def test_the_converters_stated_step_is_the_one_in_its_netlist():
+    spec = ha.load(CIRCUITS / "adc_breadboard.yaml", {"network.input": 5})
+    assert {part.name: part.value for part in ha.parts(spec).wiring}["VU1"] == "waveform, 100 mV a unit"
+    assert "VU1 u1 0 PWL(0 0.5 " in ha.netlist(spec)
+
+
+@pytest.mark.parametrize(
+    ("name", "note"),
+    [("flip_flop", "values differ"), ("adc_breadboard", "562 nF; 560 nF"), ("maxcut", "random draw")],
+)
+def test_what_would_surprise_a_builder_is_noted(name, note):
+    assert any(note in given for given in ha.parts(CIRCUITS / f"{name}.yaml").notes)
+    assert not any(note in given for given in ha.parts(CIRCUITS / "two_neurons.yaml").notes)

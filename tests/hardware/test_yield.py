@@ -1,5 +1,6 @@
 import json
 import pickle
+import shlex
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -108,6 +109,36 @@ def test_a_converter_is_judged_on_every_code_and_ngspice_agrees():
     for code in range(8):
         outputs = ha.simulate(ha.load(spec, {"network.input": code, "hardware.chip": chip})).outputs[-1]
         assert ((outputs > 0.5) @ [1, 2, 4] == code) == result.trials_passed[chip - 1, code]
+
+
+@pytest.mark.parametrize("engine", ["ode", "spice"])
+def test_a_replay_fails_as_the_chip_did_whatever_the_specs_own_start(engine):
+    spec = ha.load(CIRCUITS / "adc.yaml", {"hardware.mismatch": "5%", "initial.outputs": 1})
+    result = ha.chip_yield(spec, 10)
+    for chip in result.failed_chips[:2]:
+        replayed, code = ha.load(spec, result.replay(chip)), np.argmin(result.trials_passed[chip - 1])
+        assert (replayed.design.input, replayed.start.tolist()) == (code, [0, 0, 0, 0])
+        assert (ha.simulate(replayed, engine).outputs[-1] > 0.5) @ [1, 2, 4, 8] != code
+    assert len(result.failed_chips) >= 2
+
+
+def test_the_printed_options_replay_a_memorys_failure(command):
+    given = [CIRCUITS / "crossbar.yaml", "--set", "hardware={stuck: 20%}", "--set", "network.cue.mask=10%"]
+    failure = json.loads(command("yield", *given, "--chips", 5, "--json").stdout)["first_failure"]
+    assert command("yield", *given, "--chips", 5).stdout.splitlines()[-1] == failure["replay"]
+    recalled = json.loads(command("recall", *given, *shlex.split(failure["replay"]), "--json").stdout)
+    wanted = failure["first_of_them"].removeprefix("a cue of pattern ")
+    assert (recalled["outcome"], recalled["pattern_name"]) != ("recalled", wanted)
+    stored = ha.load(CIRCUITS / "crossbar.yaml").design.stored["ABCDE".index(wanted)]
+    assert np.bincount(1 + (stored * recalled["cue"]).astype(int)).tolist() == [13, 6, 45]
+
+
+def test_a_problems_replay_starts_where_its_trial_did():
+    spec = ha.load(CIRCUITS / "maxcut.yaml", {"hardware.mismatch": "60%", "network.target": 12})
+    result = ha.chip_yield(spec, 20)
+    reached = [ha.solve(ha.load(spec, result.replay(chip)), 1).objective >= 12 for chip in range(1, 21)]
+    assert reached == result.trials_passed.all(axis=1).tolist()
+    assert not all(reached)
 
 
 def test_a_memorys_cues_give_the_same_results_run_together_or_chip_by_chip(monkeypatch):

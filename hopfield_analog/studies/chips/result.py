@@ -1,9 +1,15 @@
 """The result of a yield study."""
 
+import json
+import shlex
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+from hopfield_analog.checks import whole_number
+from hopfield_analog.designs.base import Replay
 from hopfield_analog.model.arrays import Array, Indices, Mask
 from hopfield_analog.results import Result, Summary
 from hopfield_analog.studies.intervals import CONFIDENCE, binomial_interval
@@ -35,6 +41,7 @@ class ChipYield(Result):
     causes: dict[str, int]
     """Of the first `failures_examined` failed chips, how many fail with each cause alone."""
     failures_examined: int
+    _replay_of_trial: Callable[[int], Replay] = field(repr=False)
     verified: tuple[Verification, ...] = ()
     notes: tuple[str, ...] = ()
 
@@ -67,6 +74,26 @@ class ChipYield(Result):
     def spice_agrees(self) -> bool:
         return all(check.passed == check.passed_in_spice for check in self.verified)
 
+    def replay(self, chip: int) -> dict[str, Any]:
+        """The `changes` with which `load` builds this chip, and starts the first trial that it failed."""
+        chip = whole_number("chip", chip, 1, len(self.passed))
+        return {"hardware.chip": chip, **self._failed_trial(chip).changes}
+
+    def _failed_trial(self, chip: int) -> Replay:
+        return self._replay_of_trial(int(np.argmin(self.trials_passed[chip - 1])))
+
+    def _first_failure(self) -> Summary | None:
+        if self.passed.all():
+            return None
+        chip = int(self.failed_chips[0])
+        texts = {k: v if isinstance(v, str) else json.dumps(v) for k, v in self.replay(chip).items()}
+        return {
+            "chip": chip,
+            "trials_failed": int(np.sum(~self.trials_passed[chip - 1])),
+            "first_of_them": self._failed_trial(chip).name,
+            "replay": " ".join(f"--set {shlex.quote(f'{key}={text}')}" for key, text in texts.items()),
+        }
+
     def summary(self) -> Summary:
         return {
             "name": self.name,
@@ -82,6 +109,7 @@ class ChipYield(Result):
             "first_failed_chips": self.failed_chips[:_CHIPS_NAMED],
             "most_marginal_chips": self.marginal_chips[:_CHIPS_NAMED],
             "notes": self.notes,
+            "first_failure": self._first_failure(),
             "settling_time": _spread(self.settling_time, "s"),
             "power": _spread(self.power, "W"),
             "causes": [

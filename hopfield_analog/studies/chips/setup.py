@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from hopfield_analog.designs.base import Trials
+from hopfield_analog.designs.base import Replay, Trials
 from hopfield_analog.engines import exact_circuit
 from hopfield_analog.errors import EngineError, InputError
 from hopfield_analog.hardware.circuit import Circuit
@@ -33,6 +33,14 @@ def set_up(spec: Spec, cues: int, rule: str) -> tuple[Bench, tuple[str, ...]]:
     if not bench.is_random:
         notes.append("nothing is drawn at random, so all chips are alike; see hardware.mismatch")
     return bench, (*bench.nominal.notes, *opamp_notes, *notes)
+
+
+def replay_of(spec: Spec, cues: int, rule: str, trial: int) -> Replay:
+    """What makes the spec's own run that trial."""
+    if rule != "design" or not (trials := _design_trials(spec, cues)):
+        return Replay("the spec's own start", {})
+    name, changes = spec.design.replay(spec.network, trials, trial)
+    return Replay(name, {"initial": {}, **changes} if spec.sections.initial.model_fields_set else changes)
 
 
 def _design_trials(spec: Spec, cues: int) -> Trials | None:

@@ -20,6 +20,8 @@ class Exponents(Result):
     time: Array = field(repr=False)  # (P,) s, since the averaging began
     running: Array = field(repr=False)  # (P, K) 1/s, the estimate up to each time
     orbit: Array = field(repr=False)  # (Q, min(N, 3)) V; the first nodes along the end of the run
+    states: int
+    """How many exponents the whole spectrum has."""
     notes: tuple[str, ...] = ()
 
     @property
