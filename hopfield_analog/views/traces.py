@@ -58,7 +58,7 @@ def draw_energy(panel: Axes, time: Array, traces: list[Trace]) -> None:
         panel.plot(time, trace.energy / scale, style, label=f"{engine_name(trace.engine)}: {course}")
     reasons = " and ".join(first.reasons_energy_may_rise)
     theory = f"The energy may rise: {reasons}" if reasons else "The energy must fall"
-    panel.set_title(theory, fontsize="medium", loc="left")
+    panel.set_title(theory, fontsize="medium", loc="left", wrap=True)
     panel.set_ylabel(label)
     panel.grid(alpha=0.25)
     panel.legend(fontsize="small")
