@@ -12,7 +12,7 @@ from hopfield_analog.model import settling
 from hopfield_analog.ode.kernel import layout as at
 from hopfield_analog.ode.kernel.lanes import RUNNING, SETTLED, judge, load, plan, unload
 from hopfield_analog.ode.kernel.layout import Parameters, Results, Settings, Space, Waves
-from hopfield_analog.ode.kernel.products import Synapses
+from hopfield_analog.ode.kernel.products import PANEL_BYTES, Synapses
 from hopfield_analog.ode.kernel.settling import has_rested, leave_mark
 from hopfield_analog.ode.kernel.simd import LANES, OPTIONS, row, take_ticket
 from hopfield_analog.ode.kernel.step import attempt, commit
@@ -76,7 +76,7 @@ def _compiled(sources: str) -> Callable[..., tuple[int, bool]]:
 
 def _fingerprint() -> str:
     sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(settling.__file__)]
-    return sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    return sha256(b"".join(path.read_bytes() for path in sources) + b"%d" % PANEL_BYTES).hexdigest()
 
 
 advance = _compiled(_fingerprint())

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
 from hopfield_analog.model.arrays import Array
@@ -18,8 +19,9 @@ from hopfield_analog.ode.kernel.simd import Row, filled_like, inlined, row, spla
 DENSE, FACTORED, SPARSE, PER_RUN = range(4)
 
 # A panel's sums fill 12 of AVX2's 16 registers: 6 rows of float64, or 12 of float32.
-_PANEL_BYTES = 48
-SPARE_ROWS = 12
+# AVX-512 holds a pack in one register, and needs 8 sums to keep its multipliers busy.
+PANEL_BYTES = 64 if "+avx512f" in get_host_cpu_features() else 48
+SPARE_ROWS = 16
 """A product may write this far past the last neuron."""
 _BUNDLE = 4
 # Above this share of non-zero entries the dense product is the faster one.
@@ -50,7 +52,7 @@ def arrange(weights: Weights | None, dtype: Any) -> tuple[Synapses, Array | floa
 
 def _panels(matrix: Array, dtype: Any) -> Any:
     """(panels, columns, height): a few rows at a time, column by column, filled up with zeros."""
-    height = _PANEL_BYTES // np.dtype(dtype).itemsize
+    height = PANEL_BYTES // np.dtype(dtype).itemsize
     panels = np.zeros((-(-len(matrix) // height), matrix.shape[1], height), dtype)
     for offset in range(height):
         rows = matrix[offset::height]
@@ -77,7 +79,7 @@ def _bundles(matrix: Any, dtype: Any) -> dict[str, Any]:
 @intrinsic
 def _multiply_panels(_: Any, panels: Any, source: Any, target: Any) -> Any:
     """target = matrix @ source. Written as IR because the number of running sums depends on the type."""
-    height = _PANEL_BYTES * 8 // panels.dtype.bitwidth
+    height = PANEL_BYTES * 8 // panels.dtype.bitwidth
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         matrix = context.make_array(panels)(context, builder, values[0])
