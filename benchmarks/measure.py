@@ -5,12 +5,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
 COMMAND = [sys.executable, "-m", "hopfield_analog"]
-# As pip does on installing; a clone under PYTHONDONTWRITEBYTECODE would compile its source at every command.
-compileall.compile_dir(Path(__file__).parents[1] / "hopfield_analog", quiet=1)
 
 # A child's peak memory starts from its parent's, so a small process is put between.
 _LAUNCHER = """
@@ -38,10 +37,17 @@ def best_times(jobs: dict[str, Callable[[], object]], repeats: int) -> dict[str,
     return dict(zip(jobs, map(min, zip(*rounds, strict=True)), strict=True))
 
 
+@cache
+def _compile_package() -> None:
+    """As pip does on installing. Under PYTHONDONTWRITEBYTECODE a clone is compiled at every command."""
+    compileall.compile_dir(Path(__file__).parents[1] / "hopfield_analog", quiet=1)
+
+
 def run_process(
     line: Sequence[object], cwd: object = None, statuses: Sequence[int] = (0,)
 ) -> tuple[float, float]:
     """Seconds and peak megabytes of a process, which must end with one of the `statuses`."""
+    _compile_package()
     done = subprocess.run(
         [sys.executable, "-S", "-c", _LAUNCHER, *map(str, line)], cwd=cwd, capture_output=True, text=True
     )

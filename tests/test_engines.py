@@ -197,7 +197,9 @@ def test_many_uncoupled_neurons_follow_their_closed_forms(shape, kinks, points):
     assert_allclose(trace.voltages, exact if kinks else np.arcsinh(np.sinh(start) * growth), atol=1e-6)
 
 
-@pytest.mark.parametrize(("size", "shape"), [(450, "saturating"), (2000, "tanh"), (6000, "saturating")])
+@pytest.mark.parametrize(
+    ("size", "shape"), [(450, "saturating"), (2000, "saturating"), (2000, "tanh"), (6000, "saturating")]
+)
 def test_a_large_stiff_network_takes_few_steps(size, shape):
     # A ring in its linear range, fed evenly, where the fast half follows the slow half at once.
     ring = diags_array([0.25, 0.25, 0.25, 0.25], offsets=[1, -1, size - 1, 1 - size], shape=(size, size))

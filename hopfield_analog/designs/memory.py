@@ -14,7 +14,7 @@ from hopfield_analog.files.drawings import read_drawing
 from hopfield_analog.files.fields import Context, Values, sized
 from hopfield_analog.files.patterns import Patterns, PatternSet, PictureShape
 from hopfield_analog.model.amplifier import Amplifier
-from hopfield_analog.model.arrays import Array, Mask
+from hopfield_analog.model.arrays import Array, Indices, Mask
 from hopfield_analog.model.network import Network
 from hopfield_analog.results import Summary
 
@@ -127,21 +127,25 @@ class MemoryDesign(Design):
         return cue_voltages(network.amplifier, np.tile(self.asked, (count, 1)))
 
     def answer(self, network: Network, outputs: Array) -> Summary:
-        """`wrong_bits` counts against the nearest pattern or its inverse; an undecided bit is wrong."""
+        """`wrong_bits` counts against the nearest pattern."""
         bits = network.amplifier.bits(outputs)
         products = self.stored @ bits
         # Of equally near ones, a pattern comes before an inverse, and the cue's own before the others.
         merit = np.abs(products) + 0.5 * (products > 0) + 0.25 * (np.arange(len(products)) == self.target)
         nearest = int(np.argmax(merit))
-        sign = 1 if products[nearest] >= 0 else -1
-        wrong = int(np.count_nonzero(bits != sign * self.stored[nearest]))
+        wrong = len(self.wrong_bits(bits, nearest))
         return {
-            "outcome": "spurious" if wrong else "recalled" if sign > 0 else "inverted",
+            "outcome": "spurious" if wrong else "recalled" if products[nearest] >= 0 else "inverted",
             "pattern": None if wrong else nearest + 1,
             "nearest": nearest + 1,
             "overlap": float(products[nearest] / network.size),
             "wrong_bits": wrong,
         }
+
+    def wrong_bits(self, bits: Array, index: int) -> Indices:
+        """Where `bits` differ from that pattern or, if nearer, its inverse. An undecided bit is wrong."""
+        agreement = bits * self.stored[index]
+        return np.flatnonzero(agreement != (1 if agreement.sum() >= 0 else -1))
 
     def answer_of_run(self, network: Network, earlier: Array, outputs: Array, settled: bool) -> Summary:
         # However small, an output may still be on its way, as when too low a gain lets the cue fade.

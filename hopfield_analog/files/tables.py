@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from hopfield_analog import limits
-from hopfield_analog.errors import InputError, quoted, suggest
+from hopfield_analog.errors import InputError, inside, quoted, suggest
 from hopfield_analog.files.headings import name_and_unit, stated_unit, title_unit
 from hopfield_analog.files.reading import read_text
 from hopfield_analog.files.table_layout import (
@@ -95,10 +95,8 @@ class Table:
         """Every column of numbers. A unit in a title holds for those that have none of their own."""
         columns = self.data_columns()
         has_own = all(stated_unit(self._own_unit(index)) for index in columns)
-        try:
+        with inside(self.path):
             usual = "" if has_own else title_unit(self.above, unit)
-        except InputError as error:
-            raise InputError(f"{self.path}: {error}") from None
         return np.column_stack([self.column(index, unit, usual_unit=usual) for index in columns])
 
     def data_columns(self) -> list[int]:

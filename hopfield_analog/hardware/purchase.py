@@ -39,7 +39,7 @@ def purchased(circuit: Circuit, options: HardwareSection) -> Circuit:
             too_weak = (conductance > 0) & (conductance < np.minimum(1 / highest, _noise(circuit, group)))
             left_out += int(too_weak.sum())
             conductance = np.where(too_weak, 0.0, conductance)
-        _check_resistors(conductance, (lowest, highest), _NOUNS[group], options, _remedy(circuit, group))
+        _check_resistors(conductance, (lowest, highest), circuit, group, options)
         return conductance
 
     circuit = circuit.with_resistors(bought)
@@ -65,7 +65,7 @@ def _remedy(circuit: Circuit, group: str) -> str:
 
 
 def _check_resistors(
-    conductance: Array, allowed: tuple[float, float], noun: str, options: HardwareSection, remedy: str
+    conductance: Array, allowed: tuple[float, float], circuit: Circuit, group: str, options: HardwareSection
 ) -> None:
     ohms = 1 / conductance[conductance > 0]
     outside = ohms[(ohms < allowed[0] * (1 - 1e-9)) | (ohms > allowed[1] * (1 + 1e-9))]
@@ -73,9 +73,9 @@ def _check_resistors(
         worst = np.max(outside) if np.max(outside) > allowed[1] else np.min(outside)
         raise KeyedError(
             "hardware.series" if options.resistors is None else "hardware.resistors",
-            f"{noun} needs a resistor of {format_value(worst, 'Ω')}, outside the range of "
+            f"{_NOUNS[group]} needs a resistor of {format_value(worst, 'Ω')}, outside the range of "
             f"{format_value(allowed[0], 'Ω')} to {format_value(allowed[1], 'Ω')}; "
-            f"{remedy}, or widen hardware.resistors",
+            f"{_remedy(circuit, group)}, or widen hardware.resistors",
         )
 
 

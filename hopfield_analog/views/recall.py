@@ -126,11 +126,8 @@ def _mark_wrong_bits(panel: Axes, result: Recall, shape: tuple[int, int]) -> Non
     """Against the nearest pattern or its inverse, where they are few enough to be missed."""
     if not 0 < result.wrong_bits <= _WRONG_BITS_MARKED:
         return
-    agreement = (
-        result.trace.network.amplifier.bits(result.trace.outputs[-1])
-        * result.design.stored[result.nearest - 1]
-    )
-    rows, columns = np.divmod(np.flatnonzero(agreement != (1 if agreement.sum() >= 0 else -1)), shape[1])
+    bits = result.trace.network.amplifier.bits(result.trace.outputs[-1])
+    rows, columns = np.divmod(result.design.wrong_bits(bits, result.nearest - 1), shape[1])
     panel.plot(columns, rows, "x", color="C3")
     panel.set_xlabel(f"×: {result.wrong_bits} wrong", color="C3")
 

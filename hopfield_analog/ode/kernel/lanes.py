@@ -31,6 +31,11 @@ def _entry(values: Array, run: int, neuron: int) -> float:
 
 
 @inlined
+def _first_steepness(settings: Settings, parameters: Parameters, run: int, neuron: int) -> float:
+    return _entry(parameters.gain, run, neuron) * (settings.slope_per_gain / settings.half_range)
+
+
+@inlined
 def load(
     settings: Settings, parameters: Parameters, waves: Waves, space: Space, index: int, run: int
 ) -> None:
@@ -39,7 +44,7 @@ def load(
     for i in range(size):
         start, bias = parameters.starts[run, i], _entry(parameters.bias, run, i)
         elastance, leak = 1 / _entry(parameters.capacitance, run, i), _entry(parameters.conductance, run, i)
-        steepness = _entry(parameters.gain, run, i) * (settings.slope_per_gain / settings.half_range)
+        steepness = _first_steepness(settings, parameters, run, i)
         nodes[at.STATE, i, index] = start
         nodes[at.PEAK, i, index] = nodes[0, i, index] = 0.0
         part, amplifier = i & settings.rc_mask, i & settings.gain_mask
@@ -96,7 +101,7 @@ def _load_tolerances(
     for i in range(settings.size):
         atol, reach = _entry(parameters.atol, run, i), nodes[at.ATOL, i, index]
         if atol == 0:
-            steepness = _entry(parameters.gain, run, i) * (settings.slope_per_gain / settings.half_range)
+            steepness = _first_steepness(settings, parameters, run, i)
             if parameters.shared[at.RAMP_EXPONENT, i] > 0:
                 steepness *= math.exp(parameters.shared[at.RAMP_EXPONENT, i])
             detail = min(reach, 1 / steepness, stimulus if stimulus else reach)

@@ -76,21 +76,22 @@ class ChipYield(Result):
 
     def replay(self, chip: int) -> dict[str, Any]:
         """The `changes` with which `load` builds this chip, and starts the first trial that it failed."""
-        chip = whole_number("chip", chip, 1, len(self.passed))
-        return {"hardware.chip": chip, **self._failed_trial(chip).changes}
+        return self._replay(whole_number("chip", chip, 1, len(self.passed))).changes
 
-    def _failed_trial(self, chip: int) -> Replay:
-        return self._replay_of_trial(int(np.argmin(self.trials_passed[chip - 1])))
+    def _replay(self, chip: int) -> Replay:
+        name, changes = self._replay_of_trial(int(np.argmin(self.trials_passed[chip - 1])))
+        return Replay(name, {"hardware.chip": chip, **changes})
 
     def _first_failure(self) -> Summary | None:
         if self.passed.all():
             return None
         chip = int(self.failed_chips[0])
-        texts = {k: v if isinstance(v, str) else json.dumps(v) for k, v in self.replay(chip).items()}
+        name, changes = self._replay(chip)
+        texts = {k: v if isinstance(v, str) else json.dumps(v) for k, v in changes.items()}
         return {
             "chip": chip,
             "trials_failed": int(np.sum(~self.trials_passed[chip - 1])),
-            "first_of_them": self._failed_trial(chip).name,
+            "first_of_them": name,
             "replay": " ".join(f"--set {shlex.quote(f'{key}={text}')}" for key, text in texts.items()),
         }
 
